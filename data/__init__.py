@@ -1,0 +1,1 @@
+"""Graphs as flat arrays, their readers, encodings and cache."""

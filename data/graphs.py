@@ -1,0 +1,160 @@
+"""Many graphs in a few flat arrays."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+
+from gnn_lspe.data.dgl_import import import_dgl
+
+Array = NDArray[Any]
+Split = dict[str, Array]  # The indices of the graphs in each of `SPLITS`.
+SPLITS = ("train", "valid", "test")
+
+
+def offsets(sizes: Array) -> Array:
+    """Where each of a run of blocks starts, followed by where the last one ends."""
+    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+
+
+def ranges(starts: Array, sizes: Array) -> Array:
+    """The concatenation of `arange(start, start + size)`."""
+    placed = offsets(sizes)
+    rows: Array = np.arange(placed[-1]) + np.repeat(starts - placed[:-1], sizes)
+    return rows
+
+
+def digest(*arrays: Array) -> str:
+    """A hash of the arrays' shapes, types and content."""
+    state = hashlib.sha256()
+    for array in arrays:
+        state.update(f"{array.shape}{array.dtype}".encode())
+        state.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+    return state.hexdigest()[:24]
+
+
+@dataclass(frozen=True, eq=False)
+class Graphs:
+    """A sequence of graphs. Indexing yields `(DGLGraph, label)`, as the original's data sets do.
+
+    Attributes:
+        num_nodes, num_edges: (graphs,) int64.
+        src, dst: (edges,) int32, counted within each graph. Messages go from `src` to `dst`.
+        node_feat, edge_feat: (nodes, columns) and (edges, columns), categories or real values.
+        labels: (graphs, targets) float32, NaN where missing.
+        pos_enc: (nodes, k), once an encoding is attached.
+    """
+
+    num_nodes: Array
+    num_edges: Array
+    src: Array
+    dst: Array
+    node_feat: Array
+    edge_feat: Array
+    labels: Array
+    pos_enc: Array | None = None
+
+    @cached_property
+    def node_offsets(self) -> Array:
+        return offsets(self.num_nodes)
+
+    @cached_property
+    def edge_offsets(self) -> Array:
+        return offsets(self.num_edges)
+
+    @cached_property
+    def structure_digest(self) -> str:
+        return digest(self.num_nodes, self.num_edges, self.src, self.dst)
+
+    def arrays(self) -> dict[str, Array]:
+        named = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: array for name, array in named.items() if array is not None}
+
+    def endpoints(self) -> tuple[Array, Array]:
+        """`src` and `dst` counted over all graphs."""
+        first_node = np.repeat(self.node_offsets[:-1], self.num_edges)
+        return self.src + first_node, self.dst + first_node
+
+    def in_degrees(self) -> Array:
+        return np.bincount(self.endpoints()[1], minlength=self.node_offsets[-1])
+
+    def select(self, indices: ArrayLike) -> "Graphs":
+        """A copy of the chosen graphs, in the given order."""
+        chosen = np.asarray(indices, dtype=np.int64)
+        num_nodes, num_edges = self.num_nodes[chosen], self.num_edges[chosen]
+        nodes = ranges(self.node_offsets[:-1][chosen], num_nodes)
+        edges = ranges(self.edge_offsets[:-1][chosen], num_edges)
+        return Graphs(
+            num_nodes,
+            num_edges,
+            self.src[edges],
+            self.dst[edges],
+            self.node_feat.take(nodes, axis=0),
+            self.edge_feat.take(edges, axis=0),
+            self.labels[chosen],
+            None if self.pos_enc is None else self.pos_enc.take(nodes, axis=0),
+        )
+
+    def __len__(self) -> int:
+        return len(self.num_nodes)
+
+    def __getitem__(self, index: int) -> tuple[Any, torch.Tensor]:
+        graph = self.select([index])
+        return graph.to_dgl(), torch.from_numpy(graph.labels[0])
+
+    def __iter__(self) -> Iterator[tuple[Any, torch.Tensor]]:
+        return (self[index] for index in range(len(self)))
+
+    def to_dgl(self) -> Any:
+        """One batched `DGLGraph`, with `feat` on nodes and edges and `pos_enc` on nodes."""
+        src, dst = map(torch.from_numpy, self.endpoints())
+        graph = import_dgl().graph((src, dst), num_nodes=int(self.node_offsets[-1]))
+        graph.set_batch_num_nodes(torch.from_numpy(self.num_nodes))
+        graph.set_batch_num_edges(torch.from_numpy(self.num_edges))
+        for frame, array in ((graph.ndata, self.node_feat), (graph.edata, self.edge_feat)):
+            feat = torch.from_numpy(array)
+            frame["feat"] = feat if feat.is_floating_point() else feat.long().squeeze(1)
+        if self.pos_enc is not None:
+            graph.ndata["pos_enc"] = torch.from_numpy(self.pos_enc)
+        return graph
+
+    @classmethod
+    def from_dgl(cls, graph: Any) -> "Graphs":
+        """The graphs in a `DGLGraph`, batched or not, without labels. A missing `feat` is category 0."""
+
+        def plain(tensor: torch.Tensor) -> Array:
+            return tensor.detach().cpu().numpy()
+
+        def features(frame: Any, rows: int) -> Array:
+            feat = plain(frame["feat"]) if "feat" in frame else np.zeros(rows, np.uint8)
+            return feat[:, None] if feat.ndim == 1 else feat
+
+        num_nodes, num_edges = plain(graph.batch_num_nodes().long()), plain(graph.batch_num_edges().long())
+        first_node = np.repeat(offsets(num_nodes)[:-1], num_edges)
+        src, dst = ((plain(ends) - first_node).astype(np.int32) for ends in graph.edges())
+        return cls(
+            num_nodes,
+            num_edges,
+            src,
+            dst,
+            features(graph.ndata, graph.num_nodes()),
+            features(graph.edata, graph.num_edges()),
+            np.empty((len(num_nodes), 0), np.float32),
+            plain(graph.ndata["pos_enc"]) if "pos_enc" in graph.ndata else None,
+        )
+
+    @classmethod
+    def concatenate(cls, parts: "list[Graphs]") -> "Graphs":
+        columns = [part.arrays() for part in parts]
+        return cls(**{name: np.concatenate([part[name] for part in columns]) for name in columns[0]})
+
+
+def join_splits(parts: list[Graphs]) -> tuple[Graphs, Split]:
+    """One store from the training, validation and test graphs, and where each went."""
+    bounds = offsets(np.array([len(part) for part in parts]))
+    return Graphs.concatenate(parts), {name: np.arange(*bounds[i : i + 2]) for i, name in enumerate(SPLITS)}

@@ -1,0 +1,55 @@
+"""Numba compilation, cached on disk."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import torch
+
+from gnn_lspe.data.files import cache_dir
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@cache
+def _sources_digest() -> str:
+    # Numba watches only a kernel's own file, and would miss a change to a helper in another.
+    package = Path(__file__).parent.parent
+    sources = sorted([*package.glob("data/**/*.py"), *package.glob("layers/ops/*.py")])
+    texts = [text for path in sources if b"numba" in (text := path.read_bytes()) or b"@kernel" in text]
+    return hashlib.sha256(b"".join(texts)).hexdigest()[:16]
+
+
+def _compile(function: Function, parallel: bool) -> Function:
+    # Numba reads the folder while it decorates, so other users of Numba are unaffected.
+    previous = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(cache_dir() / "kernels" / _sources_digest())
+    try:
+        options = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+        return cast(Function, numba.njit(parallel=parallel, **options)(function))
+    finally:
+        numba.config.CACHE_DIR = previous
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that runs on one thread."""
+    return _compile(function, parallel=False)
+
+
+def parallel_kernel(function: Function) -> Function:
+    """Compile a function with a `prange` over `workers()` shares."""
+    return _compile(function, parallel=True)
+
+
+def workers() -> int:
+    """The number of shares to split work into. Makes Numba use as many threads as torch."""
+    count = torch.get_num_threads()
+    threads = min(count, numba.config.NUMBA_NUM_THREADS)
+    if numba.get_num_threads() != threads:
+        numba.set_num_threads(threads)
+    if torch.get_num_threads() != count:  # Numba's start-up resets the OpenMP pool that both use.
+        torch.set_num_threads(count)
+    return count
