@@ -1,0 +1,1 @@
+"""One file per layer, under the names that the original uses."""

@@ -1,0 +1,1 @@
+"""Graph primitives, and the fused CPU kernels behind the fast path."""
