@@ -1,0 +1,1 @@
+"""Nets for the OGB molecule sets."""

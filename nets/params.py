@@ -1,0 +1,208 @@
+"""The `net_params` section of a config.
+
+Options on which the paper and its code disagree default to the paper. Each net's `code_options`
+gives the code's values.
+"""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from gnn_lspe.data.encodings.diffusion import Steps
+from gnn_lspe.data.errors import suggest
+from gnn_lspe.layers.ops.pna import SCALER_POWERS
+from gnn_lspe.layers.pna_utils import AGGREGATORS
+
+Rate = Annotated[float, Field(ge=0, lt=1)]
+Weight = Annotated[float, Field(ge=0)]
+Width = Annotated[int, Field(ge=4, le=8192)]
+Depth = Annotated[int, Field(ge=1, le=256)]
+NEEDS_LSPE = "there is no learned positional stream. Set pe_init to rand_walk, or pe_use to lspe"
+
+
+class Section(BaseModel):
+    """A part of a config."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class NetParams(Section):
+    """The settings that every net has. `docs/configs.md` describes them."""
+
+    L: Depth = 4
+    hidden_dim: Width = 64
+    out_dim: Width = Field(default_factory=lambda given: given.get("hidden_dim"))
+    residual: bool = True
+    batch_norm: bool = True
+    readout: Literal["mean", "sum", "max"] = "mean"
+    in_feat_dropout: Rate = 0.0
+    dropout: Rate = 0.0
+    dropout_2: Rate = 0.0
+    chirality_rows: Literal[4, 5] = 5
+    pe_init: Literal["no_pe", "lap_pe", "rand_walk"] = "no_pe"
+    pe_use: Literal["input", "lspe", "output"] = Field(
+        default_factory=lambda given: "lspe" if given.get("pe_init") == "rand_walk" else "input"
+    )
+    pos_enc_dim: Annotated[int, Field(ge=1, le=1024)] = 16
+    use_lapeig_loss: bool = False
+    alpha_loss: Weight = 1.0
+    lambda_loss: Weight = 0.1
+
+    fusion: Literal["relu", "linear", "none"] = "relu"  # L3
+    orthogonality_gradient: bool = True  # L6, L7
+    lapeig_scale: Literal["graph", "batch"] = "graph"  # L8
+    normalise_p: bool = True  # L9
+    normalise_eps: Weight = 0.0  # L9
+
+    @property
+    def encoding_use(self) -> str | None:
+        return None if self.pe_init == "no_pe" else self.pe_use
+
+    @property
+    def lspe(self) -> bool:
+        return self.encoding_use == "lspe"
+
+    @property
+    def projects_p(self) -> bool:
+        """Whether anything reads the last layer's p."""
+        return self.lspe and (self.fusion != "none" or self.use_lapeig_loss)
+
+    @field_validator("chirality_rows", mode="before")
+    @classmethod
+    def _number(cls, value: Any) -> Any:
+        return int(value) if isinstance(value, str) and value.isdecimal() else value
+
+    @model_validator(mode="after")
+    def _nothing_is_ignored(self) -> Self:
+        if self.use_lapeig_loss and not self.lspe:
+            raise ValueError(f"use_lapeig_loss cannot work, because {NEEDS_LSPE}")
+        if self.encoding_use == "output" and self.fusion == "none":
+            raise ValueError("the net would ignore its encoding, with pe_use output and fusion none. Change either")
+        return self
+
+    def idle(self) -> dict[str, str]:
+        """The settings that have no effect given the others, each with the reason and the remedy."""
+        reasons: dict[str, str] = {}
+        if self.pe_init == "no_pe":
+            reasons |= dict.fromkeys(("pos_enc_dim", "pe_use"), "there is no encoding. Set pe_init")
+        if not self.use_lapeig_loss:
+            keys = ("alpha_loss", "lambda_loss", "orthogonality_gradient", "lapeig_scale")
+            reasons |= dict.fromkeys(keys, "the positional loss is off. Set use_lapeig_loss")
+        if self.encoding_use not in ("lspe", "output"):
+            reasons["fusion"] = NEEDS_LSPE
+        if not self.projects_p:
+            reasons |= dict.fromkeys(("normalise_p", "normalise_eps"), "no learned p reaches the readout or a loss")
+        elif not self.normalise_p:
+            reasons["normalise_eps"] = "p is not normalised. Set normalise_p"
+        return reasons
+
+
+class GatedGCNParams(NetParams):
+    edge_feat: bool = True
+    lspe_residual: bool = True  # L1
+    graph_norm: bool = False  # L5
+
+    def idle(self) -> dict[str, str]:
+        reasons = super().idle()
+        if not self.lspe:
+            reasons["lspe_residual"] = NEEDS_LSPE
+        elif not self.lspe_residual:
+            reasons["residual"] = "the LSPE layers have no residuals, as in the original on OGB. Set lspe_residual"
+        return reasons
+
+
+class PNAParams(NetParams):
+    edge_feat: bool = True
+    edge_dim: Annotated[int, Field(ge=1, le=8192)] = 16
+    graph_norm: bool = True
+    aggregators: str = "mean max min std"
+    scalers: str = "identity amplification attenuation"
+    pretrans_layers: Depth = 1
+    posttrans_layers: Depth = 1
+    gru: bool = False
+
+    @field_validator("aggregators", "scalers")
+    @classmethod
+    def _known_names(cls, names: str, info: Any) -> str:
+        known = list(AGGREGATORS if info.field_name == "aggregators" else SCALER_POWERS)
+        for name in names.split() or [""]:
+            if name not in known:
+                raise ValueError(f"'{name}' is unknown. {suggest(name, known)}")
+        return names
+
+    def idle(self) -> dict[str, str]:
+        reasons = super().idle()
+        if not self.edge_feat:
+            reasons["edge_dim"] = "edge features are off. Set edge_feat"
+        if self.L == 1:
+            reasons["gru"] = "it acts between layers, and there is only one. Raise L"
+        return reasons
+
+
+class PNATowersParams(PNAParams):
+    towers: Depth = 1
+    divide_input_first: bool = True
+    divide_input_last: bool = True
+    paired_towers: bool = True  # L10
+
+    @model_validator(mode="after")
+    def _towers_divide_widths(self) -> Self:
+        _require_divisor("towers", self.towers, self)
+        return self
+
+    def idle(self) -> dict[str, str]:
+        return super().idle() | ({} if self.lspe else {"paired_towers": NEEDS_LSPE})
+
+
+class PNANoTowersParams(PNAParams):
+    own_p_update: bool = True  # L2
+
+    def idle(self) -> dict[str, str]:
+        reasons = super().idle() | ({} if self.lspe else {"own_p_update": NEEDS_LSPE})
+        if not self.edge_feat:
+            reasons |= dict.fromkeys(("graph_norm", "pretrans_layers"), reasons["edge_dim"])
+        return reasons
+
+
+class TransformerParams(NetParams):
+    n_heads: Depth = 8
+    full_graph: bool = True
+    layer_norm: bool = False
+    self_attention: bool = True  # L15
+
+    @model_validator(mode="after")
+    def _heads_divide_widths(self) -> Self:
+        _require_divisor("n_heads", self.n_heads, self)
+        return self
+
+    def idle(self) -> dict[str, str]:
+        keys = () if self.full_graph else ("self_attention", "init_gamma", "adaptive_edge_PE", "gamma", "p_steps")
+        return super().idle() | dict.fromkeys(keys, "only neighbours attend. Set full_graph")
+
+
+class SANParams(TransformerParams):
+    init_gamma: Annotated[float, Field(ge=0, le=1)] = 0.1
+
+
+class GraphiTParams(TransformerParams):
+    adaptive_edge_PE: bool = True
+    gamma: Annotated[float, Field(ge=0, le=1)] = 0.25
+    p_steps: Steps = 16
+
+    @field_validator("p_steps")
+    @classmethod
+    def _few_steps(cls, steps: Steps) -> Steps:
+        if isinstance(steps, int) and not 0 <= steps <= 1024:
+            raise ValueError("it must be from 0 to 1024")
+        return steps
+
+    def idle(self) -> dict[str, str]:
+        keys = () if self.adaptive_edge_PE else ("gamma", "p_steps")
+        return super().idle() | dict.fromkeys(keys, "the kernel is off. Set adaptive_edge_PE")
+
+
+def _require_divisor(name: str, value: int, params: NetParams) -> None:
+    if params.hidden_dim % value or params.out_dim % value:
+        raise ValueError(
+            f"{name} ({value}) must divide hidden_dim ({params.hidden_dim}) and out_dim ({params.out_dim})"
+        )
