@@ -1,0 +1,19 @@
+"""A fast, checkable reproduction of GNN-LSPE. The public API is imported on first use."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if not (Path(__file__).parent / "layers").is_dir():
+    raise SystemExit("This checkout lacks its symbolic links. Clone it with: git clone -c core.symlinks=true URL")
+
+if TYPE_CHECKING:
+    from gnn_lspe.api import UserError, build_net, load_config, load_dataset, load_net
+
+__all__ = ["UserError", "build_net", "load_config", "load_dataset", "load_net"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'gnn_lspe' has no attribute '{name}'")
+    return getattr(import_module("gnn_lspe.api"), name)

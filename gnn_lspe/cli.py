@@ -1,0 +1,42 @@
+"""The command line's entry points."""
+
+import argparse
+import logging
+import sys
+from collections.abc import Sequence
+
+from gnn_lspe.arguments import Parser, add_train, build_parser
+from gnn_lspe.data.errors import UserError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return _run(build_parser(), argv)
+
+
+def train_main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(description="Train a config, or resume a run.")
+    add_train(parser)
+    return _run(parser, argv)
+
+
+def _run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
+    args = parser.parse_args(sys.argv[1:] if argv is None else argv)
+    log = logging.getLogger("gnn_lspe")
+    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.setLevel(logging.INFO)
+    try:
+        from gnn_lspe import commands
+
+        return getattr(commands, args.command)(args) or 0
+    except KeyboardInterrupt:
+        return 130
+    except UserError as error:
+        message = str(error)
+    except OSError as error:
+        message = f"Cannot use {error.filename}: {error.strerror}. Check the path, its permissions and free space."
+    except (MemoryError, RuntimeError) as error:
+        if not isinstance(error, MemoryError) and not any(sign in str(error) for sign in ("out of memory", "allocate")):
+            raise
+        message = "Out of memory. Use a smaller --batch_size or a smaller net."
+    print(f"error: {message}", file=sys.stderr)
+    return 2

@@ -1,0 +1,116 @@
+"""What each command does."""
+
+import json
+import logging
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from gnn_lspe.arguments import CONFIG_FLAGS, IDLE_FLAGS
+from gnn_lspe.data.errors import UserError
+from gnn_lspe.data.graphs import SPLITS
+from gnn_lspe.train import runs
+from gnn_lspe.train.config_files import bundled_configs, load_config
+from gnn_lspe.train.experiment import NonFiniteLoss
+from gnn_lspe.train.loop import Result, shown
+from gnn_lspe.train.machine import Machine
+from gnn_lspe.train.run_folder import RunFolder
+
+METRIC_NAMES = {"mae": "MAE", "rmse": "RMSE", "rocauc": "ROC-AUC", "ap": "AP", "accuracy": "Accuracy"}
+log = logging.getLogger(__name__)
+
+
+def _overrides(args: Namespace) -> dict[str, Any]:
+    overrides = {
+        key: value
+        for name, key in (CONFIG_FLAGS | {"follow": "follow"}).items()
+        if (value := getattr(args, name)) is not None
+    }
+    if args.gpu_id is not None:
+        overrides["gpu.use"] = True
+    for setting in args.set:
+        key, equals, value = setting.partition("=")
+        if not equals:
+            raise UserError(f"--set takes KEY=VALUE, such as net_params.L=4, but got '{setting}'.")
+        overrides[key.strip()] = None if value.strip() == "null" else value.strip()
+    for name in IDLE_FLAGS:
+        if getattr(args, name) is not None:
+            log.warning("--%s is accepted, but has no effect here or in the original.", name)
+    return overrides
+
+
+def _machine_flags(args: Namespace) -> dict[str, Any]:
+    return {"device": args.device, "backend": args.backend, "threads": args.threads}
+
+
+def _print_result(result: Result) -> None:
+    def scores(row: Result) -> str:
+        spread = {split: f" ± {shown(value)}" for split, value in row.get("std", {}).items()}
+        return "  ".join(f"{split} {shown(row[split])}{spread.get(split, '')}" for split in SPLITS)
+
+    name = METRIC_NAMES[result["metric"]] + " on the demo set" * (result["dataset"] == "DEMO")
+    if "folds" in result:
+        folds = len(result["folds"]["test"])
+        print(f"{name} over {folds} folds, each at its best validation epoch:  {scores(result)}")
+    else:
+        print(
+            f"{name} at the best validation epoch ({result['best_epoch']} of 0-{result['epochs'] - 1}):  {scores(result)}"
+        )
+    if original := result.get("original"):
+        print(f"As the original reports it ({original['protocol']}):  {scores(original)}")
+    for split, count in result.get("skipped_tasks", {}).items():
+        if count:
+            print(f"Tasks skipped on {split}, for want of labels or of a second class: {count}")
+    print(f"Result: {Path(result['run']) / 'result.json'}")
+
+
+def train(args: Namespace) -> None:
+    if args.resume and (args.config or args.weights):
+        raise UserError("--resume takes the config and the weights from the run. Leave out --config and --weights.")
+    if args.resume:
+        _print_result(runs.resume(args.resume, _overrides(args), args.data_dir, **_machine_flags(args)))
+    elif args.config:
+        config = load_config(args.config, _overrides(args))
+        _print_result(
+            runs.start(config, Machine.choose(config.gpu, **_machine_flags(args)), args.data_dir, args.weights)
+        )
+    else:
+        raise UserError("Give --config NAME|FILE, or --resume RUN. `gnn-lspe configs` lists the bundled configs.")
+
+
+def evaluate(args: Namespace) -> None:
+    overrides, data_dir, weights = _overrides(args), args.data_dir, args.weights
+    if args.run and not (args.config or weights):
+        folder = RunFolder.find(args.run)
+        folder.checkpoint()
+        config, weights, data_dir = folder.config(overrides), folder.checkpoint_path, folder.data_dir(data_dir)
+    elif args.config and weights and not args.run:
+        config = load_config(args.config, overrides)
+    else:
+        raise UserError("Give either a run folder, or both --config and --weights.")
+    if config.info.folds and config.params.fold is None:
+        raise UserError(f"{config.dataset} has no fixed split. Name the fold with --set params.fold=N.")
+    experiment = runs.prepare(config, Machine.choose(config.gpu, **_machine_flags(args)), data_dir, weights)
+    try:
+        done = {split: experiment.evaluate(split) for split in ("valid", "test")}
+    except NonFiniteLoss as error:
+        raise UserError(f"{weights} gives NaN or infinite predictions. Use the weights of an earlier epoch.") from error
+    report = {"metric": config.info.metric} | {split: done[split].score.value for split in done}
+    print(json.dumps(report | {"original": {split: done[split].original_score for split in done}}, indent=2))
+
+
+def compare(args: Namespace) -> int:
+    from gnn_lspe.recordings import compare_recorded
+
+    return 0 if compare_recorded(args.recorded, args.config, args.follow) else 1
+
+
+def draw(args: Namespace) -> None:
+    from gnn_lspe.pictures import draw_run
+
+    for path in draw_run(RunFolder.find(args.run), args.split, args.index, args.columns, args.data_dir, args.out_dir):
+        print(path)
+
+
+def configs(_: Namespace) -> None:
+    print(*bundled_configs(), sep="\n")

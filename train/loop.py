@@ -1,0 +1,161 @@
+"""The one training loop: Adam, a rate cut on plateaus, and a checkpoint after every epoch."""
+
+import logging
+import sys
+import time
+from contextlib import closing
+from statistics import median
+from typing import Any
+
+import torch
+from tqdm import tqdm
+
+from gnn_lspe.data.errors import UserError
+from gnn_lspe.nets.load_net import count_parameters
+from gnn_lspe.train.checkpoint import Checkpoint, Tensors, copy_to_host
+from gnn_lspe.train.experiment import Experiment, NonFiniteLoss
+from gnn_lspe.train.metrics import score
+from gnn_lspe.train.run_folder import FORMAT_VERSION, RunFolder
+from gnn_lspe.train.task import Epoch
+from gnn_lspe.train.tensorboard import ScalarLog
+
+Result = dict[str, Any]
+log = logging.getLogger(__name__)
+
+
+def shown(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.4f}"
+
+
+class Trainer:
+    """Trains an experiment in a run folder, from its checkpoint if it has one."""
+
+    def __init__(self, experiment: Experiment, folder: RunFolder) -> None:
+        self.experiment, self.folder, self.params = experiment, folder, experiment.config.params
+        self.net, self.optimizer, self.task = experiment.net, experiment.optimizer, experiment.task
+        self.schedule = torch.optim.lr_scheduler.ReduceLROnPlateau(
+            self.optimizer, factor=self.params.lr_reduce_factor, patience=self.params.lr_schedule_patience
+        )
+        self.history: list[Epoch] = []
+        self.best: Tensors = {}
+        if folder.checkpoint_path.exists():
+            self._restore(folder.checkpoint())
+
+    def fit(self) -> Result:
+        steps = self.experiment.steps_per_epoch
+        bar = tqdm(
+            total=self.params.epochs * steps,
+            initial=len(self.history) * steps,
+            unit="step",
+            smoothing=0,  # The time left then includes evaluation.
+            mininterval=0.2 if sys.stderr.isatty() else 60,
+            disable=not log.isEnabledFor(logging.INFO),
+        )
+        with bar, closing(ScalarLog(self.folder, self.task)) as scalars:
+            while not (reason := self._reason_to_stop()):
+                bar.set_description(f"Epoch {len(self.history)}", refresh=False)
+                epoch = self._epoch(bar)
+                self._checkpoint().write(self.folder.checkpoint_path)
+                self._publish(scalars)
+                scores = " ".join(f"{split} {shown(epoch[split])}" for split in ("train", "valid", "test"))
+                bar.set_postfix_str(f"{self.task.metric} {scores}, lr {epoch['learning_rate']:.1e}")
+            self._publish(scalars)
+        result = self._result(reason)
+        self.folder.write_json("result.json", result)
+        return result
+
+    def _epoch(self, bar: tqdm) -> Epoch:  # type: ignore[type-arg]
+        started = time.perf_counter()
+        try:
+            trained = self.experiment.train_epoch(bar.update)
+            train_seconds = time.perf_counter() - started
+            valid, test = self.experiment.evaluate("valid"), self.experiment.evaluate("test")
+        except NonFiniteLoss as error:
+            raise UserError(
+                f"The loss became NaN or infinite in epoch {len(self.history)}, so training stopped. "
+                f"Earlier epochs are kept in {self.folder.path}. Start a new run with a lower --init_lr."
+            ) from error
+        epoch = {
+            "epoch": len(self.history),
+            "learning_rate": self._learning_rate,
+            "train_loss": trained.loss(),
+            "valid_loss": valid.original_loss if self.params.valid_loss == "batch_mean" else valid.loss,
+            "train": score(self.task.metric, trained.labels, trained.scores).value,
+            "valid": valid.score.value,
+            "test": test.score.value,
+            "valid_original": valid.original_score,
+            "test_original": test.original_score,
+            "train_seconds": train_seconds,
+            "seconds": time.perf_counter() - started,
+        }
+        self.history.append(epoch)
+        self.schedule.step(epoch["valid_loss"])
+        if self.task.best(self.history) is epoch:
+            self.best = copy_to_host(self.net.state_dict())
+        return epoch
+
+    @property
+    def _learning_rate(self) -> float:
+        return float(self.optimizer.param_groups[0]["lr"])
+
+    def _reason_to_stop(self) -> str | None:
+        if self.history and self._learning_rate < self.params.min_lr:
+            return "min_lr"
+        if self.params.max_time and sum(epoch["seconds"] for epoch in self.history) > 3600 * self.params.max_time:
+            return "max_time"
+        return "epochs" if len(self.history) >= self.params.epochs else None
+
+    def _publish(self, scalars: ScalarLog) -> None:
+        self.folder.write_history(self.history)
+        scalars.catch_up(self.history)
+
+    def _checkpoint(self) -> Checkpoint:
+        moments = {
+            f"{name}/{moment}": tensor
+            for name, parameter in self.net.named_parameters()
+            for moment, tensor in self.optimizer.state.get(parameter, {}).items()
+        }
+        rng, device = {"cpu": torch.get_rng_state()}, self.experiment.machine.device
+        if device != "cpu":
+            rng["cuda"] = torch.cuda.get_rng_state(device)
+        schedule = {"lr": self._learning_rate, "best": self.schedule.best, "bad_epochs": self.schedule.num_bad_epochs}
+        return Checkpoint(
+            self.experiment.config, self.net.shape.mean_log_degree, self.history, schedule,
+            copy_to_host(self.net.state_dict()), self.best, copy_to_host(moments), rng,
+        )  # fmt: skip
+
+    def _restore(self, saved: Checkpoint) -> None:
+        self.history, self.best = saved.history, saved.best
+        self.net.load_state_dict(saved.last)
+        parameters, device = dict(self.net.named_parameters()), self.experiment.machine.device
+        for key, tensor in saved.optimizer.items():
+            name, moment = key.split("/")
+            self.optimizer.state[parameters[name]][moment] = tensor.to(device)
+        self.optimizer.param_groups[0]["lr"] = saved.schedule["lr"]
+        self.schedule.best, self.schedule.num_bad_epochs = saved.schedule["best"], saved.schedule["bad_epochs"]
+        torch.set_rng_state(saved.rng["cpu"])
+        if device != "cpu" and "cuda" in saved.rng:
+            torch.cuda.set_rng_state(saved.rng["cuda"], device)
+
+    def _result(self, stopped_by: str) -> Result:
+        experiment, best = self.experiment, self.task.best(self.history)
+        original = self.task.original_result(self.history, lambda: experiment.evaluate("train").original_score)
+        self.net.load_state_dict(self.best)
+        scores = {split: experiment.evaluate(split).score for split in experiment.data.split}
+        return {
+            "format_version": FORMAT_VERSION,
+            **experiment.config.model_dump(include={"model", "dataset", "follow"}),
+            "seed": self.params.seed,
+            "metric": self.task.metric,
+            **{split: scores[split].value for split in scores},
+            "best_epoch": best["epoch"],
+            "epochs": len(self.history),
+            "stopped_by": stopped_by,
+            "parameters": count_parameters(self.net),
+            "train_seconds_per_epoch": median(epoch["train_seconds"] for epoch in self.history),
+            "seconds": sum(epoch["seconds"] for epoch in self.history),
+            "graphs": {split: len(indices) for split, indices in experiment.data.split.items()},
+            "graphs_trained_on": len(experiment.train_indices),
+            "skipped_tasks": {split: scores[split].skipped_tasks for split in scores},
+            "original": original,
+        }

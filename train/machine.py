@@ -1,0 +1,70 @@
+"""Where and how a run computes."""
+
+import ctypes
+import platform
+from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
+from typing import get_args
+
+import torch
+
+from gnn_lspe.data.batch import Backend, Batch
+from gnn_lspe.data.errors import UserError, suggest
+from gnn_lspe.data.graphs import Graphs
+from gnn_lspe.train.config import Gpu
+
+LIBRARIES = ("gnn-lspe", "torch", "dgl", "numba", "numpy", "scikit-learn", "rdkit")
+
+
+@dataclass(frozen=True)
+class Machine:
+    """Each of these changes the order of floating-point sums, so a resumed run takes them from its start."""
+
+    device: str
+    backend: Backend
+    threads: int
+
+    @classmethod
+    def choose(
+        cls, gpu: Gpu, device: str | None = None, backend: Backend | None = None, threads: int | None = None
+    ) -> "Machine":
+        """Without `device`, use the config's GPU if there is CUDA, and else the CPU, as the original does."""
+        device = (device or (f"cuda:{gpu.id}" if gpu.use and torch.cuda.is_available() else "cpu")).lower()
+        kind, _, index = device.partition(":")
+        if device != "cpu" and not (kind == "cuda" and (device == kind or index.isdecimal())):
+            raise UserError(f"There is no device '{device}'. Use cpu, cuda or cuda:N.")
+        if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
+            raise UserError(
+                f"Cannot use {device}: torch {torch.__version__} sees {torch.cuda.device_count()} CUDA devices. "
+                "Pass --device cpu, or install a CUDA build of torch."
+            )
+        if backend not in (None, *get_args(Backend)):
+            raise UserError(f"There is no backend '{backend}'. {suggest(backend, get_args(Backend))}")
+        if kind == "cuda" and backend not in (None, "torch"):
+            raise UserError(f"The {backend} backend runs only on a CPU. Leave out --backend, or pass --device cpu.")
+        if threads is not None and not 1 <= threads <= 1024:
+            raise UserError("--threads must be from 1 to 1024.")
+        return cls(device, backend or ("torch" if kind == "cuda" else "fast"), threads or torch.get_num_threads())
+
+    def batch(self, graphs: Graphs) -> Batch:
+        return Batch(graphs, self.backend, torch.device(self.device))
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse freed memory. It otherwise returns each step's activations and faults them back in."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 2**31 - 1)
+        libc.mallopt(mmap_max, 0)
+
+
+def versions() -> dict[str, str | None]:
+    def installed(name: str) -> str | None:
+        try:
+            return version(name)
+        except PackageNotFoundError:
+            return None
+
+    system = {"python": platform.python_version(), "platform": platform.platform()}
+    return system | {name: installed(name) for name in LIBRARIES}

@@ -1,0 +1,43 @@
+"""Scores over a whole split. Missing labels are NaN. ROC-AUC, AP and RMSE are OGB's: per task, then averaged."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from gnn_lspe.data.catalogue import Metric
+from gnn_lspe.data.graphs import Array
+
+HIGHER_IS_BETTER = {"rocauc", "ap", "accuracy"}
+
+
+class Score(NamedTuple):
+    """`value` is None if no task could be scored. A task is skipped if it has no labels or, when ranked, one class."""
+
+    value: float | None
+    skipped_tasks: int = 0
+
+
+def _ranking(metric: Metric) -> Callable[[Array, Array], float]:
+    from sklearn.metrics import average_precision_score, roc_auc_score
+
+    return roc_auc_score if metric == "rocauc" else average_precision_score  # type: ignore[no-any-return]
+
+
+def score(metric: Metric, labels: Array, scores: Array) -> Score:
+    """`labels` is (graphs, tasks). So is `scores`, except for accuracy, where it is (graphs, classes)."""
+    if metric == "accuracy":
+        return Score(float(np.mean(scores.argmax(axis=1) == labels[:, 0])))
+    values = []
+    for task in range(labels.shape[1]):
+        known = ~np.isnan(labels[:, task])
+        truth, predicted = labels[known, task].astype(np.float64), scores[known, task]
+        if not len(truth):
+            continue
+        if metric == "mae":
+            values.append(np.abs(truth - predicted).mean())
+        elif metric == "rmse":
+            values.append(np.sqrt(np.square(truth - predicted).mean()))
+        elif truth.min() < truth.max():
+            values.append(_ranking(metric)(truth, predicted))
+    return Score(float(np.mean(values)) if values else None, labels.shape[1] - len(values))

@@ -1,0 +1,128 @@
+"""The folder that holds one run."""
+
+import csv
+import io
+import json
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter
+
+from gnn_lspe.data.errors import UserError
+from gnn_lspe.data.files import atomic_write
+from gnn_lspe.train.checkpoint import Checkpoint, require_version
+from gnn_lspe.train.config import Config
+from gnn_lspe.train.config_files import load_config
+from gnn_lspe.train.machine import Machine
+from gnn_lspe.train.task import Epoch
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a run started from, beside its config. This is `run.json`."""
+
+    seed: int
+    machine: Machine
+    data_dir: str | None
+    data_digest: str
+    weights: str | None
+    versions: dict[str, str | None]
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @classmethod
+    def create(cls, config: Config) -> "RunFolder":
+        """A new, empty folder under the config's `out_dir`. Making it is what claims the name."""
+        parent = Path(config.out_dir).expanduser()
+        parent.mkdir(parents=True, exist_ok=True)
+        name = f"{config.model}_{config.dataset}_seed{config.params.seed}_{time.strftime('%Y%m%d-%H%M%S')}"
+        for attempt in count(1):
+            path = parent / (name if attempt == 1 else f"{name}_{attempt}")
+            try:
+                path.mkdir()
+                break
+            except FileExistsError:
+                continue
+        return cls(path)
+
+    @classmethod
+    def find(cls, path: Path | str) -> "RunFolder":
+        """The run at `path`, or the only run directly under it."""
+        path = Path(path).expanduser()
+        runs = [path] if (path / "run.json").exists() else sorted(file.parent for file in path.glob("*/run.json"))
+        if not runs:
+            raise UserError(f"There is no run in {path}. Give the folder that holds run.json.")
+        if len(runs) > 1:
+            raise UserError(f"{path} holds {len(runs)} runs. Give one of them, such as {runs[-1]}.")
+        return cls(runs[0])
+
+    @property
+    def checkpoint_path(self) -> Path:
+        return self.path / "checkpoint.safetensors"
+
+    def checkpoint(self) -> Checkpoint:
+        if (self.path / "fold_0").exists():
+            raise UserError(f"{self.path} has a net for each fold. Give one of them, such as {self.path / 'fold_0'}.")
+        if not self.checkpoint_path.exists():
+            raise UserError(f"{self.path} has no checkpoint yet. Continue it with: gnn-lspe train --resume {self.path}")
+        return Checkpoint.read(self.checkpoint_path)
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        try:
+            held = FileLock(self.path / ".lock", blocking=False).acquire()
+        except Timeout as error:
+            raise UserError(f"Another process is training {self.path}. Wait for it, or stop it first.") from error
+        with held:
+            yield
+
+    def write_json(self, name: str, content: dict[str, Any]) -> None:
+        with atomic_write(self.path / name) as file:
+            file.write(json.dumps(content, indent=2).encode() + b"\n")
+
+    def write_start(self, config: Config, origin: Origin) -> None:
+        self.write_json("config.json", config.effective())
+        self.write_json("run.json", {"format_version": FORMAT_VERSION, **asdict(origin)})
+
+    def config(self, overrides: dict[str, Any] | None = None) -> Config:
+        return load_config(self.path / "config.json", overrides)
+
+    def origin(self) -> Origin:
+        path = self.path / "run.json"
+        try:
+            stored = json.loads(path.read_bytes())
+            require_version(path, stored["format_version"], FORMAT_VERSION)
+            return TypeAdapter(Origin).validate_python(stored)
+        except (ValueError, KeyError, TypeError) as error:
+            raise UserError(f"{path} is damaged. Restore it from a copy.") from error
+
+    def data_dir(self, given: Path | None) -> Path | None:
+        """`given`, or else the data folder that the run started with."""
+        stored = self.origin().data_dir
+        return given or (Path(stored) if stored else None)
+
+    def write_history(self, history: list[Epoch]) -> None:
+        text = io.StringIO()
+        table = csv.DictWriter(text, list(history[0]), lineterminator="\n")
+        table.writeheader()
+        table.writerows(history)
+        with atomic_write(self.path / "history.csv") as file:
+            file.write(text.getvalue().encode())
+
+    def fresh_tensorboard_folder(self) -> Path:
+        folder = self.path / "tensorboard"
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(exist_ok=True)
+        return folder

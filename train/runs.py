@@ -1,0 +1,163 @@
+"""Starting and resuming runs, with cross-validation where a data set has no fixed split."""
+
+import logging
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+from statistics import mean, median, pstdev
+from typing import Any
+
+from gnn_lspe.data.errors import UserError
+from gnn_lspe.data.graphs import SPLITS
+from gnn_lspe.nets.load_net import count_parameters
+from gnn_lspe.train.config import Config
+from gnn_lspe.train.experiment import Experiment
+from gnn_lspe.train.loop import Result, Trainer
+from gnn_lspe.train.machine import Machine, versions
+from gnn_lspe.train.run_folder import Origin, RunFolder
+from gnn_lspe.train.weights import fit_chirality_rows, load_weights, read_weights
+
+STOP_RULES = ("epochs", "max_time")  # All that a resume may change.
+log = logging.getLogger(__name__)
+
+
+def prepare(config: Config, machine: Machine, data_dir: Path | None, weights: Path | None) -> Experiment:
+    """The experiment, starting from `weights` if given."""
+    if weights is None:
+        return Experiment(config, machine, data_dir)
+    state = read_weights(weights)
+    experiment = Experiment(fit_chirality_rows(config, state), machine, data_dir)
+    load_weights(experiment.net, state, weights)
+    return experiment
+
+
+def _absolute(path: Path | None) -> str | None:
+    return None if path is None else str(path.expanduser().absolute())
+
+
+def start(config: Config, machine: Machine, data_dir: Path | None = None, weights: Path | None = None) -> Result:
+    """Train in a new folder. Returns the content of `result.json`, and the folder as `run`."""
+    experiment = prepare(config, machine, data_dir, weights)
+    digest = experiment.data.digest()
+    origin = Origin(config.params.seed, machine, _absolute(data_dir), digest, _absolute(weights), versions())
+    folder = RunFolder.create(config)
+    with folder.lock():
+        folder.write_start(experiment.config, origin)
+        return _train(folder, experiment, origin)
+
+
+def resume(run: Path | str, overrides: Mapping[str, Any], data_dir: Path | None = None, **machine: Any) -> Result:
+    """Continue a run, by default on the device, backend and threads that it started with."""
+    folder = RunFolder.find(run)
+    for key in overrides.keys() - {f"params.{rule}" for rule in STOP_RULES}:
+        raise UserError(
+            f"{key} cannot change when resuming; only --epochs and --max_time can. Start a new run instead."
+        )
+    with folder.lock():
+        origin, config = folder.origin(), folder.config(dict(overrides))
+        given = {name: value for name, value in machine.items() if value is not None}
+        kept = (
+            {"threads": origin.machine.threads}
+            if given.get("device", origin.machine.device) != origin.machine.device
+            else asdict(origin.machine)
+        )
+        current = replace(origin, machine=Machine.choose(config.gpu, **(kept | given)), versions=versions())
+        if current != origin:
+            log.warning(
+                "The device, backend, threads or libraries have changed, so results can differ in the last digits."
+            )
+        current = replace(current, data_dir=_absolute(folder.data_dir(data_dir)))
+        experiment = _reopen(folder, config, current)
+        if experiment.data.digest() != origin.data_digest:
+            raise UserError(
+                f"This {config.dataset} is not the data that {folder.path} started on. Pass its --data-dir."
+            )
+        if overrides:
+            folder.write_json("config.json", config.effective())
+            (folder.path / "result.json").unlink(missing_ok=True)
+        return _train(folder, experiment, current)
+
+
+def _reopen(folder: RunFolder, config: Config, origin: Origin) -> Experiment:
+    started = folder.checkpoint_path.exists()
+    if started and _without_stop_rules(folder.checkpoint().config) != _without_stop_rules(config):
+        raise UserError(
+            f"{folder.path / 'config.json'} no longer matches the checkpoint. Undo the edit, or start a new run."
+        )
+    weights = Path(origin.weights) if origin.weights and not started else None
+    return prepare(config, origin.machine, Path(origin.data_dir) if origin.data_dir else None, weights)
+
+
+def _with_params(config: Config, **changes: Any) -> Config:
+    return config.model_copy(update={"params": config.params.model_copy(update=changes)})
+
+
+def _without_stop_rules(config: Config) -> dict[str, Any]:
+    return _with_params(config, **dict.fromkeys(STOP_RULES)).effective()
+
+
+@contextmanager
+def _resumable(folder: RunFolder) -> Iterator[None]:
+    command = f"gnn-lspe train --resume {shlex.quote(str(folder.path))}"
+    try:
+        yield
+    except KeyboardInterrupt:
+        log.warning("Interrupted. Continue with: %s", command)
+        raise
+    except OSError as error:
+        raise UserError(
+            f"Cannot write {error.filename or folder.path} ({error.strerror}). The last whole checkpoint is intact. "
+            f"Free some space or fix the folder, then continue with: {command}"
+        ) from error
+
+
+def _train(folder: RunFolder, experiment: Experiment, origin: Origin) -> Result:
+    config, machine = experiment.config, origin.machine
+    log.info(
+        "%s on %s, %s parameters, on %s (%s backend, %d threads). Run folder: %s",
+        *(config.model, config.dataset, f"{count_parameters(experiment.net):,}"),
+        *(machine.device, machine.backend, machine.threads, folder.path),
+    )
+    if config.follow == "code":
+        log.info("Following the original code where it departs from the paper. --follow paper switches.")
+    else:
+        log.info("Following the paper where the original code departs from it. --follow code switches.")
+    if config.dataset == "DEMO":
+        log.info("This is a demo on molecules that ship with RDKit. It is not ZINC, and its scores do not compare.")
+    with _resumable(folder):
+        if config.info.folds and config.params.fold is None:
+            result = _cross_validate(folder, config, origin)
+        else:
+            result = Trainer(experiment, folder).fit()
+    return result | {"run": str(folder.path)}
+
+
+def _cross_validate(folder: RunFolder, config: Config, origin: Origin) -> Result:
+    """Each fold is a run of its own, in a subfolder. A finished one is only scored again."""
+    results = []
+    for fold in range(config.info.folds):
+        log.info("Fold %d of 0-%d", fold, config.info.folds - 1)
+        child = RunFolder(folder.path / f"fold_{fold}")
+        child.path.mkdir(exist_ok=True)
+        with child.lock():
+            experiment = _reopen(child, _with_params(config, fold=fold), origin)
+            child.write_start(experiment.config, replace(origin, data_digest=experiment.data.digest()))
+            results.append(Trainer(experiment, child).fit())
+
+    def column(key: str) -> list[Any]:
+        return [result[key] for result in results]
+
+    summary = {
+        key: results[0][key] for key in ("format_version", "model", "dataset", "follow", "seed", "metric", "parameters")
+    }
+    summary |= {key: mean(column(key)) for key in (*SPLITS, "best_epoch", "epochs")}
+    summary |= {
+        "train_seconds_per_epoch": median(column("train_seconds_per_epoch")),
+        "seconds": sum(column("seconds")),
+        "folds": {split: column(split) for split in SPLITS},
+        "std": {split: pstdev(column(split)) for split in SPLITS},
+    }
+    folder.write_json("result.json", summary)
+    return summary
