@@ -20,7 +20,8 @@ from gnn_lspe.layers.ops.pairs import PairRule, dense_pairs
 from gnn_lspe.nets.load_net import Net, gnn_model
 from gnn_lspe.nets.params import GraphiTParams
 from gnn_lspe.train.config import resolve
-from gnn_lspe.train.experiment import adam, objective, task_for
+from gnn_lspe.train.experiment import objective, task_for
+from gnn_lspe.train.optimiser import Adam
 from gnn_lspe.train.weights import fit_chirality_rows, load_weights
 
 RECOMPUTED_INPUT_TOLERANCE = 1e-5
@@ -113,7 +114,7 @@ class Recording:
         yield check("eval_output", output.scores, for_outputs)
         yield check("eval_loss", objective(net, task, g, output), for_totals)
 
-        optimizer, losses = adam(net.train(), self.config.params), []
+        optimizer, losses = Adam(net.train(), self.config.params), []
         for step in range(ADAM_STEPS):
             optimizer.zero_grad()
             output = net(g)

@@ -1,5 +1,7 @@
 """GatedGCN (Bresson and Laurent 2017, arXiv 1711.07553)."""
 
+from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 import torch
@@ -8,7 +10,7 @@ from torch.nn import functional
 
 from gnn_lspe.data.batch import Batch, as_batch
 from gnn_lspe.layers.batch_norm import BatchNorm
-from gnn_lspe.layers.ops.gated import Finish, gated_layer
+from gnn_lspe.layers.ops.gated import GatedSettings, GatedWeights, gated_layers
 from gnn_lspe.layers.ops.gated_kernels import GATE_EPS
 from gnn_lspe.layers.ops.primitives import aggregate, from_receivers, from_senders
 
@@ -26,7 +28,7 @@ class GatedLayer(nn.Module):
         self, input_dim: int, output_dim: int, dropout: float, batch_norm: bool, residual: bool, graph_norm: bool
     ) -> None:
         super().__init__()
-        self.dropout, self.batch_norm, self.graph_norm = dropout, batch_norm, graph_norm
+        self.input_dim, self.dropout, self.batch_norm, self.graph_norm = input_dim, dropout, batch_norm, graph_norm
         self.residual = residual and input_dim == output_dim
         self.bn_node_h = BatchNorm(output_dim)
         self.bn_node_e = BatchNorm(output_dim)
@@ -41,10 +43,24 @@ class GatedLayer(nn.Module):
     def add(self, old: Tensor, new: Tensor) -> Tensor:
         return functional.dropout(old + new if self.residual else new, self.dropout, self.training)
 
-    def finish(self) -> Finish:
-        """`activate` and `add` as settings for the fused operation."""
-        norms = (self.bn_node_h, self.bn_node_e) if self.batch_norm else ()
-        return Finish(self.graph_norm, norms, self.residual, self.dropout if self.training else 0.0)
+    def maps(self) -> tuple[nn.Linear, ...]:
+        """The linear maps in the order of `GatedWeights`."""
+        raise NotImplementedError
+
+    def settings(self) -> GatedSettings:
+        bn = self.bn_node_h
+        norm = (bn.training, bn.momentum or 0.0, bn.eps) if self.batch_norm else None
+        dropout = float(self.dropout) if self.training else 0.0
+        return GatedSettings(self.input_dim, bn.num_features, self.graph_norm, norm, self.residual, dropout)
+
+
+def run_fused(g: Batch, layers: Sequence[GatedLayer], streams: Sequence[Tensor], e_is_used: bool = True) -> Sequence[Tensor]:
+    """The fast path: take (h, e) or (h, e, p) through `layers`, each run of like ones as one operation."""
+    for settings, group in groupby(layers, GatedLayer.settings):
+        alike = list(group)
+        weights = [GatedWeights(layer.maps(), (layer.bn_node_h, layer.bn_node_e)) for layer in alike]
+        streams = gated_layers(g, streams, weights, settings, e_is_used or alike[-1] is not layers[-1])
+    return streams
 
 
 class GatedGCNLayer(GatedLayer):
@@ -70,10 +86,13 @@ class GatedGCNLayer(GatedLayer):
         super().__init__(input_dim, output_dim, dropout, batch_norm, residual, graph_norm)
         self.A, self.B, self.C, self.D, self.E = (nn.Linear(input_dim, output_dim) for _ in range(5))
 
+    def maps(self) -> tuple[nn.Linear, ...]:
+        return self.C, self.D, self.E, self.A, self.B
+
     def forward(self, graph: Any, h: Tensor, p: Tensor | None, e: Tensor) -> tuple[Tensor, Tensor | None, Tensor]:
         g = as_batch(graph, h)
         if g.fast:
-            h, e = gated_layer(g, (h, e), (self.C, self.D, self.E, self.A, self.B), self.finish())
+            h, e = run_fused(g, [self], (h, e))
             return h, p, e
         logits = self.C(e) + from_senders(g, self.D(h)) + from_receivers(g, self.E(h))
         h_new = self.A(h) + aggregate(g, normalised_gates(g, logits) * from_senders(g, self.B(h)))

@@ -6,8 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from gnn_lspe.data.batch import as_batch
-from gnn_lspe.layers.gatedgcn_layer import GatedLayer, normalised_gates
-from gnn_lspe.layers.ops.gated import gated_layer
+from gnn_lspe.layers.gatedgcn_layer import GatedLayer, normalised_gates, run_fused
 from gnn_lspe.layers.ops.primitives import aggregate, from_receivers, from_senders
 
 
@@ -36,11 +35,13 @@ class GatedGCNLSPELayer(GatedLayer):
         self.A1, self.A2 = (nn.Linear(2 * input_dim, output_dim) for _ in range(2))
         self.B1, self.B2, self.B3, self.C1, self.C2 = (nn.Linear(input_dim, output_dim) for _ in range(5))
 
+    def maps(self) -> tuple[nn.Linear, ...]:
+        return self.B3, self.B1, self.B2, self.A1, self.A2, self.C1, self.C2
+
     def forward(self, graph: Any, h: Tensor, p: Tensor, e: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         g = as_batch(graph, h)
         if g.fast:
-            maps = (self.B3, self.B1, self.B2, self.A1, self.A2, self.C1, self.C2)
-            h, e, p = gated_layer(g, (h, e, p), maps, self.finish())
+            h, e, p = run_fused(g, [self], (h, e, p))
             return h, p, e
         logits = from_senders(g, self.B1(h)) + from_receivers(g, self.B2(h)) + self.B3(e)
         eta = normalised_gates(g, logits)

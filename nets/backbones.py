@@ -7,12 +7,11 @@ from torch import Tensor, nn
 
 from gnn_lspe.data.batch import Batch
 from gnn_lspe.layers.edge_table import EdgeTable
-from gnn_lspe.layers.gatedgcn_layer import GatedGCNLayer
+from gnn_lspe.layers.gatedgcn_layer import GatedGCNLayer, run_fused
 from gnn_lspe.layers.gatedgcn_lspe_layer import GatedGCNLSPELayer
 from gnn_lspe.layers.graph_transformer import TransformerSettings
 from gnn_lspe.layers.graphit_gt_layer import GraphiT_GT_Layer
 from gnn_lspe.layers.graphit_gt_lspe_layer import GraphiT_GT_LSPE_Layer
-from gnn_lspe.layers.ops.fused import pad_columns
 from gnn_lspe.layers.ops.pna import Aggregation
 from gnn_lspe.layers.pna_layer import PNASettings
 from gnn_lspe.layers.san_gt_layer import SAN_GT_Layer
@@ -41,11 +40,12 @@ class GatedGCN(Trunk[GatedGCNParams]):
         ]
 
     def run_layers(self, g: Batch, h: Tensor, p: Any, e: Any) -> tuple[Tensor, Any]:
-        if g.fast:  # Pad once for the whole stack.
-            h, p, e = pad_columns(h), None if p is None else pad_columns(p), EdgeTable(pad_columns(e.rows), e.index)
-        h, p = super().run_layers(g, h, p, e.per_edge(g))
-        width = self.params.out_dim
-        return h[:, :width], None if p is None else p[:, :width]
+        e = e.per_edge(g)
+        if not g.fast:
+            return super().run_layers(g, h, p, e)
+        layers: Any = list(self.layers)
+        h, _, *rest = run_fused(g, layers, (h, e) if p is None else (h, e, p), e_is_used=False)
+        return h, rest[0] if rest else None
 
 
 class PNA(Trunk[SomePNAParams]):

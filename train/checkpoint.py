@@ -1,9 +1,8 @@
 """A run's whole state in one safetensors file, which holds no code and describes itself."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -15,6 +14,7 @@ from gnn_lspe.data.files import atomic_write
 from gnn_lspe.data.graphs import digest
 from gnn_lspe.nets.load_net import Net, gnn_model
 from gnn_lspe.train.config import Config, resolve
+from gnn_lspe.train.optimiser import Schedule
 from gnn_lspe.train.task import Epoch
 
 FORMAT = "gnn-lspe checkpoint"
@@ -40,7 +40,7 @@ class Checkpoint:
     config: Config
     mean_log_degree: float
     history: list[Epoch]
-    schedule: dict[str, Any]
+    schedule: Schedule
     last: Tensors
     best: Tensors
     optimizer: Tensors
@@ -48,7 +48,7 @@ class Checkpoint:
 
     def write(self, path: Path) -> None:
         tensors = {f"{group}/{name}": tensor for group in GROUPS for name, tensor in getattr(self, group).items()}
-        described = {name: getattr(self, name) for name in ("mean_log_degree", "history", "schedule")}
+        described = {"mean_log_degree": self.mean_log_degree, "history": self.history, "schedule": asdict(self.schedule)}
         state = json.dumps({"config": self.config.effective(), **described})
         metadata = {
             "format": FORMAT,
@@ -80,7 +80,7 @@ class Checkpoint:
         for key, tensor in tensors.items():
             group, name = key.split("/", 1)
             groups[group][name] = tensor
-        return cls(**(state | groups | {"config": resolve(state["config"])}))
+        return cls(**(state | groups | {"config": resolve(state["config"]), "schedule": Schedule(**state["schedule"])}))
 
     def best_net(self) -> Net:
         """The net of the best validation epoch, in evaluation mode."""

@@ -17,9 +17,10 @@ from gnn_lspe.data.graphs import Array
 from gnn_lspe.nets.load_net import Net, gnn_model
 from gnn_lspe.nets.positional import laplacian_eigenvector_loss
 from gnn_lspe.nets.trunk import Output
-from gnn_lspe.train.config import Config, Params
+from gnn_lspe.train.config import Config
 from gnn_lspe.train.machine import Machine, keep_freed_memory
 from gnn_lspe.train.metrics import Score, score
+from gnn_lspe.train.optimiser import Adam
 from gnn_lspe.train.task import Task
 from gnn_lspe.train.train_graph_classification import GraphClassification
 from gnn_lspe.train.train_OGBMOL_graph_classification import OgbMolecules
@@ -60,10 +61,6 @@ def objective(net: Net, task: Task, g: Batch, output: Output) -> Tensor:
     if net.params.use_lapeig_loss and output.p is not None:
         loss = loss + net.params.alpha_loss * laplacian_eigenvector_loss(g, output.p, net.params)
     return loss
-
-
-def adam(net: Net, params: Params) -> torch.optim.Adam:
-    return torch.optim.Adam(net.parameters(), params.init_lr, weight_decay=params.weight_decay, fused=True)
 
 
 @dataclass(frozen=True)
@@ -107,7 +104,7 @@ class Experiment:
 
         torch.manual_seed(params.seed)
         self.net = build_net(config, self.data).to(machine.device)
-        self.optimizer = adam(self.net, params)
+        self.optimizer = Adam(self.net, params)
         keep_freed_memory()
 
     def _run(self, batches: Iterable[Array], step: Callable[[Batch], tuple[Tensor, Tensor]]) -> Pass:

@@ -33,9 +33,6 @@ class Trainer:
     def __init__(self, experiment: Experiment, folder: RunFolder) -> None:
         self.experiment, self.folder, self.params = experiment, folder, experiment.config.params
         self.net, self.optimizer, self.task = experiment.net, experiment.optimizer, experiment.task
-        self.schedule = torch.optim.lr_scheduler.ReduceLROnPlateau(
-            self.optimizer, factor=self.params.lr_reduce_factor, patience=self.params.lr_schedule_patience
-        )
         self.history: list[Epoch] = []
         self.best: Tensors = {}
         if folder.checkpoint_path.exists():
@@ -77,7 +74,7 @@ class Trainer:
             ) from error
         epoch = {
             "epoch": len(self.history),
-            "learning_rate": self._learning_rate,
+            "learning_rate": self.optimizer.schedule.lr,
             "train_loss": trained.loss(),
             "valid_loss": valid.original_loss if self.params.valid_loss == "batch_mean" else valid.loss,
             "train": score(self.task.metric, trained.labels, trained.scores).value,
@@ -89,17 +86,13 @@ class Trainer:
             "seconds": time.perf_counter() - started,
         }
         self.history.append(epoch)
-        self.schedule.step(epoch["valid_loss"])
+        self.optimizer.end_epoch(epoch["valid_loss"])
         if self.task.best(self.history) is epoch:
             self.best = copy_to_host(self.net.state_dict())
         return epoch
 
-    @property
-    def _learning_rate(self) -> float:
-        return float(self.optimizer.param_groups[0]["lr"])
-
     def _reason_to_stop(self) -> str | None:
-        if self.history and self._learning_rate < self.params.min_lr:
+        if self.history and self.optimizer.schedule.lr < self.params.min_lr:
             return "min_lr"
         if self.params.max_time and sum(epoch["seconds"] for epoch in self.history) > 3600 * self.params.max_time:
             return "max_time"
@@ -110,29 +103,19 @@ class Trainer:
         scalars.catch_up(self.history)
 
     def _checkpoint(self) -> Checkpoint:
-        moments = {
-            f"{name}/{moment}": tensor
-            for name, parameter in self.net.named_parameters()
-            for moment, tensor in self.optimizer.state.get(parameter, {}).items()
-        }
         rng, device = {"cpu": torch.get_rng_state()}, self.experiment.machine.device
         if device != "cpu":
             rng["cuda"] = torch.cuda.get_rng_state(device)
-        schedule = {"lr": self._learning_rate, "best": self.schedule.best, "bad_epochs": self.schedule.num_bad_epochs}
         return Checkpoint(
-            self.experiment.config, self.net.shape.mean_log_degree, self.history, schedule,
-            copy_to_host(self.net.state_dict()), self.best, copy_to_host(moments), rng,
+            self.experiment.config, self.net.shape.mean_log_degree, self.history, self.optimizer.schedule,
+            copy_to_host(self.net.state_dict()), self.best, copy_to_host(self.optimizer.state_dict()), rng,
         )  # fmt: skip
 
     def _restore(self, saved: Checkpoint) -> None:
         self.history, self.best = saved.history, saved.best
         self.net.load_state_dict(saved.last)
-        parameters, device = dict(self.net.named_parameters()), self.experiment.machine.device
-        for key, tensor in saved.optimizer.items():
-            name, moment = key.split("/")
-            self.optimizer.state[parameters[name]][moment] = tensor.to(device)
-        self.optimizer.param_groups[0]["lr"] = saved.schedule["lr"]
-        self.schedule.best, self.schedule.num_bad_epochs = saved.schedule["best"], saved.schedule["bad_epochs"]
+        self.optimizer.load(saved.optimizer, saved.schedule)
+        device = self.experiment.machine.device
         torch.set_rng_state(saved.rng["cpu"])
         if device != "cpu" and "cuda" in saved.rng:
             torch.cuda.set_rng_state(saved.rng["cuda"], device)

@@ -1,5 +1,7 @@
 """What the fused operations share: padding, and the split of a batch among threads."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -19,6 +21,14 @@ def pad_columns(x: Tensor, multiple: int = STRIP) -> Tensor:
     """`x` with columns of zeros added, so that kernels work on whole vectors."""
     missing = -x.shape[-1] % multiple
     return functional.pad(x, (0, missing)) if missing else x
+
+
+def workspace(like: Tensor, *shape: int) -> Array:
+    """An uninitialised array of `like`'s type, aligned to cache lines. NumPy asks for huge pages; torch does not."""
+    dtype = np.dtype(f"f{like.element_size()}")
+    size = math.prod(shape) * dtype.itemsize
+    memory = np.empty(size + 64, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
 def view(tensor: Tensor) -> Array:

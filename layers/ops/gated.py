@@ -1,4 +1,4 @@
-"""A whole GatedGCN layer as one operation. The layer files hold the equations that it equals."""
+"""A run of GatedGCN layers as one operation. The layer files hold the equations that it equals."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,132 +12,154 @@ from torch.autograd.function import once_differentiable
 from gnn_lspe.data.batch import Batch
 from gnn_lspe.data.graphs import Array
 from gnn_lspe.data.jit import workers
-from gnn_lspe.layers.ops import finish_kernels, gated_kernels
-from gnn_lspe.layers.ops.finish_kernels import INVERSE_STD, MEAN_GRAD, MEAN_SLOPE, TABLE_ROWS, WEIGHT
-from gnn_lspe.layers.ops.fused import chunks, dropout_seed, pad_columns, require_shape, round_up, view
+from gnn_lspe.layers.ops import gated_kernels
+from gnn_lspe.layers.ops.finish_kernels import MEAN_GRAD, SCALE, TABLE_ROWS, fill_gradient_means, fill_table
+from gnn_lspe.layers.ops.fused import chunks, dropout_seed, require_shape, round_up, view, workspace
+from gnn_lspe.layers.ops.gated_kernels import NODE_SCRATCH, OWN_H, RECEIVER, VALUE_H
 
-NODES_PER_CHUNK = 64  # With its edges and gradients, about what a 512 KB cache holds.
+NODES_PER_CHUNK = 112
 
 
 @dataclass(frozen=True)
-class Finish:
-    """What follows the convolution. `norms` are the BatchNorms of h and e, or empty."""
+class GatedSettings:
+    """What layers must share to run together. `norm` is BatchNorm's (training, momentum, eps), if it is on."""
 
+    in_dim: int
+    out_dim: int
     graph_norm: bool
-    norms: Sequence[nn.BatchNorm1d]
+    norm: tuple[bool, float, float] | None
     residual: bool
     dropout: float
 
 
 @dataclass(frozen=True)
-class _Plan:
-    """The arguments that every layer passes for one batch."""
+class GatedWeights:
+    """One layer's modules.
 
-    graph: tuple[Array, Array, Array, Array]
-    on_nodes: Array
-    on_edges: Array
+    `maps` are the gate's maps of the edge, the sender and the receiver, then h's own and value maps,
+    then p's. With p, h's two maps read [h, p]. `norms` are those of h and e.
+    """
 
-
-def _plan(g: Batch, shares: int, width: int, graph_norm: bool) -> _Plan:
-    spans = chunks(g, shares, NODES_PER_CHUNK)
-    most_nodes, most_edges = (spans[..., 1::2] - spans[..., ::2]).max(axis=(0, 1))
-    scale = g.size_norm[:, 0] if graph_norm else torch.ones(g.num_nodes, dtype=g.dtype)
-    return _Plan(
-        (spans, *g.endpoints, view(scale)),
-        view(torch.empty(shares, 9, max(most_nodes, 2), width, dtype=g.dtype)),
-        view(torch.empty(shares, 2, most_edges, width, dtype=g.dtype)),
-    )
+    maps: Sequence[nn.Linear]
+    norms: Sequence[nn.BatchNorm1d]
 
 
-def _streams(tensors: Sequence[Tensor]) -> gated_kernels.Streams:
-    h, e, *p = map(view, tensors)
-    return h, e, p[0] if p else h
+def _padded(x: Tensor, width: int) -> Array:
+    """A copy of `x` with its rows filled up with zeros."""
+    out = workspace(x, *x.shape[:-1], width)
+    torch.from_numpy(out)[..., x.shape[-1] :] = 0
+    torch.from_numpy(out)[..., : x.shape[-1]] = x
+    return out
 
 
-class _GatedLayer(torch.autograd.Function):
+def _scratch(like: Tensor, spans: Array, width: int) -> tuple[Array, Array]:
+    most_nodes, most_edges = (spans[..., 1::2] - spans[..., ::2]).max(axis=(0, 1)).tolist()
+    # An odd height keeps the matrices from sharing cache sets.
+    on_nodes = workspace(like, len(spans), NODE_SCRATCH, (most_nodes + 2) | 1, width)
+    return on_nodes, workspace(like, len(spans), 2, most_edges | 1, width)
+
+
+def _fill_rows(matrix: Array, parts: Sequence[Tensor | None], heights: list[int]) -> None:
+    for rows, part in zip(torch.from_numpy(matrix).split(heights), parts, strict=True):
+        columns = 0 if part is None else part.shape[1]
+        rows[:, columns:] = 0
+        if part is not None:
+            rows[:, :columns] = part
+
+
+class _GatedLayers(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, g: Batch, finish: Finish, weights: Tensor, biases: Tensor, *tensors: Tensor) -> Any:
-        inputs = tensors[2 * len(finish.norms) :]
-        shares, width = workers(), round_up(weights.shape[1])
-        plan = g.derived(_plan, shares, width, finish.graph_norm)
-        updates = [x.new_empty(len(x), width) for x in inputs]
-        values = weights.new_empty(len(inputs) - 1, g.num_nodes, width)
-        moments = np.zeros((shares, 2, 2, width))
-        input_views, update_views = _streams(inputs), _streams(updates)
-        gated_kernels.convolve(
-            *plan.graph, input_views, view(pad_columns(weights.mT)), view(pad_columns(biases)), update_views,
-            view(values), moments, plan.on_nodes, plan.on_edges,
-        )  # fmt: skip
+    def forward(
+        ctx: Any, g: Batch, settings: GatedSettings, keep: bool, weights: Tensor, biases: Tensor, norms: Tensor,
+        *streams: Tensor,
+    ) -> Any:  # fmt: skip
+        depth, width = len(weights), round_up(max(settings.in_dim, settings.out_dim))
+        spans, heights = chunks(g, workers(), NODES_PER_CHUNK), [len(x) for x in streams]
+        scale = g.size_norm[:, 0] if settings.graph_norm else weights.new_ones(g.num_nodes)
+        graph, dropout = (*g.endpoints, view(scale)), (settings.dropout, dropout_seed(settings.dropout))
+        kept = depth if keep else 1
+        states, updates = (workspace(weights, count, sum(heights), width) for count in (kept + 1, kept))
+        values = workspace(weights, kept, sum(heights) - heights[1], width)
+        _fill_rows(states[0], streams, heights)
+        tables = np.zeros((depth, 3, TABLE_ROWS, width), states.dtype)
+        tables[:, :, SCALE] = 1
+        # One row has no variance, so it is normalised as in evaluation.
+        ctx.rows = [rows if settings.norm and settings.norm[0] and rows > 1 else 0 for rows in heights[:2]]
 
-        tables = np.zeros((3, TABLE_ROWS, width), plan.on_nodes.dtype)
-        tables[:, INVERSE_STD : WEIGHT + 1] = 1
-        ctx.rows = []
-        for stream, norm in enumerate(finish.norms):
-            # One row has no variance, so it is normalised as in evaluation.
-            rows = len(inputs[stream]) if norm.training and len(inputs[stream]) > 1 else 0
-            state = tuple(map(view, (norm.weight, norm.bias, norm.running_mean, norm.running_var)))  # type: ignore[arg-type]
-            share = np.ascontiguousarray(moments[:, stream])
-            finish_kernels.fill_table(tables[stream], state, share, rows, norm.momentum or 0.0, norm.eps)
-            view(norm.num_batches_tracked)[...] += rows > 0  # type: ignore[arg-type]
-            ctx.rows.append(rows)
+        arrays = (states, updates, values, _padded(weights.mT, width), _padded(biases, width), tables)
+        scratch, norm_values = _scratch(weights, spans, width), view(norms)
+        for layer in range(depth + 1):
+            moments = np.zeros((len(spans), 2, 2, width))
+            gated_kernels.forward(spans, graph, layer, *arrays, moments, settings.residual, dropout, *scratch)
+            for s in range(2) if settings.norm and layer < depth else ():
+                fill_table(tables[layer, s], norm_values[layer, s], moments[:, s], ctx.rows[s], *settings.norm[1:])  # type: ignore[index]
 
-        outputs = tuple(torch.empty_like(update) for update in updates)
-        settings = (len(inputs), finish.residual, float(finish.dropout), dropout_seed(finish.dropout))
-        gated_kernels.finish_streams(plan.graph[0], _streams(outputs), update_views, input_views, tables, settings)
-        ctx.plan, ctx.tables, ctx.settings, ctx.num_biases = plan, tables, settings, len(biases)
-        ctx.save_for_backward(weights, values, *inputs, *updates)
+        ctx.spans, ctx.graph, ctx.settings, ctx.dropout, ctx.heights = spans, graph, settings, dropout, heights
+        ctx.save_for_backward(weights, biases, *map(torch.from_numpy, (states, updates, values, tables)))
         ctx.set_materialize_grads(False)
-        return outputs
+        last = torch.from_numpy(states[depth % len(states)])[:, : settings.out_dim]
+        return tuple(x.clone(memory_format=torch.contiguous_format) for x in last.split(heights))
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, *grads: Tensor | None) -> Any:
-        weights, values, *saved = ctx.saved_tensors
-        inputs, updates = saved[: len(grads)], saved[len(grads) :]
-        plan, tables, shares = ctx.plan, ctx.tables, len(ctx.plan.on_nodes)
-        blocks, out_dim, in_dim = weights.shape
-        update_views = _streams(updates)
-        grad_views = _streams([torch.zeros_like(x) if dx is None else dx for dx, x in zip(grads, updates, strict=True)])
+        weights, biases, *saved = ctx.saved_tensors
+        states, updates, values, tables = map(view, saved)
+        (depth, blocks, out_dim, in_dim), width, shares = weights.shape, states.shape[-1], len(ctx.spans)
+        grad = workspace(weights, *states.shape[1:])
+        _fill_rows(grad, grads, ctx.heights)
+        tables[:, :, MEAN_GRAD:] = 0
+        d_weights = workspace(weights, shares, depth, blocks, out_dim, width)
+        d_biases = np.zeros((shares, *biases.shape[:2], width), grad.dtype)
+        sums = np.zeros((depth + 1, shares, 3, 2, width), grad.dtype)
 
-        d_norms: list[Tensor | None] = []
-        if ctx.rows:
-            shared = np.zeros((shares, 2, 2, tables.shape[-1]), tables.dtype)
-            gated_kernels.norm_gradients(plan.graph[0], shared, grad_views, update_views, tables, ctx.settings)
-            for stream, (rows, sums) in enumerate(zip(ctx.rows, shared.sum(0), strict=True)):
-                if rows:
-                    tables[stream, MEAN_GRAD : MEAN_SLOPE + 1] = sums / rows
-                # An unused output leaves its BatchNorm without a gradient, so Adam skips it.
-                d_norms += [None if grads[stream] is None else torch.from_numpy(sums[i, :out_dim]) for i in (1, 0)]
+        arrays = (grad, states, updates, values, _padded(weights, width), tables, d_weights, d_biases)
+        scratch = _scratch(weights, ctx.spans, width)
+        for layer in range(depth, -1, -1):
+            gated_kernels.backward(ctx.spans, ctx.graph, layer, *arrays, sums[layer], ctx.settings.residual, ctx.dropout, *scratch)
+            for s in range(2):
+                if layer and ctx.rows[s]:
+                    fill_gradient_means(tables[layer - 1, s], sums[layer, :, s], ctx.rows[s])
 
-        d_inputs = [x.new_empty(x.shape) for x in inputs]
-        d_weights = weights.new_zeros(shares, blocks, out_dim, round_up(in_dim))
-        d_biases = weights.new_zeros(shares, ctx.num_biases, tables.shape[-1])
-        gated_kernels.backward(
-            *plan.graph, _streams(inputs), view(pad_columns(weights)), update_views, view(values), tables,
-            ctx.settings, grad_views, _streams(d_inputs), view(d_weights), view(d_biases), plan.on_nodes, plan.on_edges,
+        d_biases[:, :, :RECEIVER] = d_biases[:, :, RECEIVER, None]
+        d_norms = weights.new_zeros(depth, 2, 4, out_dim)
+        d_norms[:, :, :2] = torch.from_numpy(sums[1:, :, :2, :, :out_dim].sum(1))
+        return (
+            None, None, None,
+            torch.from_numpy(d_weights).sum(0)[..., :in_dim], torch.from_numpy(d_biases.sum(0)[..., :out_dim]), d_norms,
+            *torch.from_numpy(grad)[:, :in_dim].split(ctx.heights),
         )  # fmt: skip
-        return None, None, d_weights[..., :in_dim].sum(0), d_biases[..., :out_dim].sum(0), *d_norms, *d_inputs
 
 
-def gated_layer(g: Batch, streams: Sequence[Tensor], maps: Sequence[nn.Linear], finish: Finish) -> Sequence[Tensor]:
-    """Update `streams`, (h, e) or (h, e, p).
+def gated_layers(
+    g: Batch, streams: Sequence[Tensor], layers: Sequence[GatedWeights], settings: GatedSettings, e_is_used: bool = True
+) -> Sequence[Tensor]:
+    """Take `streams`, (h, e) or (h, e, p), through `layers`.
 
-    `maps` are the edge, sender and receiver maps of the gate, h's own and value maps, then p's.
-    With p, h's two maps read [h, p]. Streams that arrive padded by `pad_columns` leave padded,
-    which saves a stack of layers two copies each.
+    Without `e_is_used`, the last BatchNorm of e gets no gradient, as on the plain path, so Adam skips it.
     """
-    out_dim, in_dim = maps[0].weight.shape
-    width = round_up(in_dim) if streams[0].shape[-1] > in_dim else in_dim
     for name, x, rows in zip("hep", streams, (g.num_nodes, len(g.graphs.src), g.num_nodes), strict=False):
-        require_shape(name, x, rows, width)
-    blocks = [linear.weight for linear in maps]
-    if len(streams) == 3:
-        for joint in (gated_kernels.OWN_H, gated_kernels.VALUE_H):
-            blocks[joint], from_p = blocks[joint].chunk(2, dim=1)
-            blocks.append(from_p)
-    biases = torch.stack([linear.bias for linear in maps])
-    affine = [parameter for norm in finish.norms for parameter in (norm.weight, norm.bias)]
-    outputs = _GatedLayer.apply(g, finish, torch.stack(blocks), biases, *affine, *map(pad_columns, streams))
-    if width > in_dim or out_dim == round_up(out_dim):
-        return list(outputs)
-    return [x[:, :out_dim] for x in outputs]
+        require_shape(name, x, rows, settings.in_dim)
+    blocks = [torch.stack([linear.weight for linear in same]) for same in zip(*(layer.maps for layer in layers), strict=True)]
+    for joint in (OWN_H, VALUE_H) if len(streams) == 3 else ():
+        blocks[joint], from_p = blocks[joint].chunk(2, dim=2)
+        blocks.append(from_p)
+    weights = torch.stack(blocks, dim=1)
+    if any(x.dtype != g.dtype for x in (weights, *streams)):
+        raise TypeError(f"The layer and all its inputs must be {g.dtype}.")
+    biases = torch.stack([linear.bias for layer in layers for linear in layer.maps]).unflatten(0, (len(layers), -1))
+
+    modules = [norm for layer in layers for norm in layer.norms]
+    state: list[Any] = [x for norm in modules for x in (norm.weight, norm.bias, norm.running_mean, norm.running_var)]
+    if not e_is_used:
+        state[-4:-2] = [parameter.detach() for parameter in state[-4:-2]]
+    norms = torch.stack(state).view(len(layers), 2, 4, -1)
+    norms = norms if settings.norm else norms.detach()
+
+    keep = torch.is_grad_enabled() and any(x.requires_grad for x in (weights, biases, norms, *streams))
+    outputs: Sequence[Tensor] = _GatedLayers.apply(g, settings, keep, weights, biases, norms, *streams)
+    if settings.norm and settings.norm[0]:  # The kernel has updated its copy of the running statistics.
+        torch._foreach_copy_([*state[2::4], *state[3::4]], norms.detach()[:, :, 2:].movedim(2, 0).flatten(0, 2).unbind())
+        counters: list[Any] = [norm.num_batches_tracked for norm in modules]
+        torch._foreach_add_(counters, [int(len(x) > 1) for x in streams[:2]] * len(layers))
+    return outputs

@@ -15,84 +15,107 @@ from numba.extending import intrinsic
 
 from gnn_lspe.data.graphs import Array
 from gnn_lspe.data.jit import kernel
-from gnn_lspe.layers.ops.simd import LANES, broadcast, call_llvm
+from gnn_lspe.layers.ops.simd import I32, LANES, broadcast, call_llvm
 
 STRIP = 2 * LANES  # Widths are padded to a multiple of this.
 WIDE_STRIP = 2 * STRIP if llvmlite.binding.get_host_cpu_features().get("avx512f") else STRIP
 TILE_ROWS = 6  # 6 x 2 sums, 2 loads and a broadcast fill AVX2's 16 registers.
-BLOCK = 32 * TILE_ROWS
+BLOCK, PANEL = 160, 256  # The rows and columns of b that are used together.
 
 
-def _tile(columns: int) -> Callable[..., None]:
-    """An intrinsic that computes `TILE_ROWS` x `columns` entries of `start + a @ b` in registers."""
-    lanes = columns // 2
+def _emit_tiles(builder: Any, scalar: Any, arrays: list[Any], bounds: list[Any], strip: int) -> None:
+    """Emit the loops over tiles of `TILE_ROWS` x `strip` entries, each summed in registers."""
+    top, left, right, first, last = bounds
+    index, lanes = top.type, strip // 2
+    vector, itemsize = ir.VectorType(scalar, lanes), 4 if isinstance(scalar, ir.FloatType) else 8
 
-    def tile(_: Any, out: Any, start: Any, a: Any, b: Any, row: Any, column: Any, first: Any, last: Any) -> Any:
+    def row_address(array: Any, row: Any) -> Any:
+        # Rows past the end repeat the last one, which also broadcasts a bias.
+        final = builder.sub(builder.extract_value(array.shape, 0), index(1))
+        row = builder.select(builder.icmp_signed("<", row, final), row, final)
+        base = builder.bitcast(array.data, ir.IntType(8).as_pointer())
+        return builder.gep(base, [builder.mul(row, builder.extract_value(array.strides, 0))])
+
+    def at(address: Any, offset: Any, kind: Any) -> Any:
+        return builder.bitcast(builder.gep(address, [offset]), kind.as_pointer())
+
+    def halves(address: Any, offset: Any) -> list[Any]:
+        return [at(builder.gep(address, [offset]), index(half * lanes * itemsize), vector) for half in (0, 1)]
+
+    out_rows, start_rows, a_rows, soon_rows = (
+        [row_address(array, builder.add(top, index(row))) for row in range(TILE_ROWS)] for array in (*arrays[:3], arrays[4])
+    )
+    a_step, b_step = builder.extract_value(arrays[2].strides, 1), builder.extract_value(arrays[3].strides, 0)
+    b_first = row_address(arrays[3], first)
+    with cgutils.for_range_slice(builder, left, right, index(strip)) as (column, _):
+        offset = builder.mul(column, index(itemsize))
+        sums = [
+            [cgutils.alloca_once_value(builder, builder.load(half, align=4)) for half in halves(row, offset)]
+            for row in start_rows
+        ]
+        for row in soon_rows:
+            _prefetch(builder, builder.gep(row, [offset]))
+        a_offset = cgutils.alloca_once_value(builder, builder.mul(first, a_step))
+        b_row = cgutils.alloca_once_value(builder, builder.gep(b_first, [offset]))
+        with cgutils.for_range(builder, last, start=first):
+            # Left to itself, LLVM keeps an address per row and runs out of registers.
+            position, b_address = _opaque(builder, builder.load(a_offset)), builder.load(b_row)
+            others = [builder.load(half, align=4) for half in halves(b_address, index(0))]
+            for row, pair in zip(a_rows, sums, strict=True):
+                factor = broadcast(builder, builder.load(at(row, position, scalar)), lanes)
+                for cell, other in zip(pair, others, strict=True):
+                    builder.store(call_llvm(builder, "fmuladd", factor, other, builder.load(cell)), cell)
+            builder.store(builder.add(position, a_step), a_offset)
+            builder.store(builder.gep(b_address, [b_step]), b_row)
+        for row, pair in zip(out_rows, sums, strict=True):
+            for half, cell in zip(halves(row, offset), pair, strict=True):
+                builder.store(builder.load(cell), half, align=4)
+
+
+def _prefetch(builder: Any, address: Any) -> None:
+    signature = ir.FunctionType(ir.VoidType(), [address.type, I32, I32, I32])
+    read, second_level, data = I32(0), I32(2), I32(1)
+    builder.call(cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0"), [address, read, second_level, data])
+
+
+def _opaque(builder: Any, value: Any) -> Any:
+    return builder.asm(ir.FunctionType(value.type, [value.type]), "", "=r,0", [value], side_effect=False)
+
+
+def _tiles(strip: int) -> Callable[..., None]:
+    def tiles(_: Any, out: Any, start: Any, a: Any, b: Any, soon: Any, bounds: Any) -> Any:
+        """Rows `top` to `top + TILE_ROWS` and columns `left` to `right`, over the terms `first` to `last`."""
+
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-            arrays = [context.make_array(signature.args[i])(context, builder, values[i]) for i in range(4)]
-            out_array, start_array, a_array, b_array = arrays
-            top, left, first_term, last_term = values[4:]
-            scalar, index = context.get_value_type(out.dtype), top.type
-            vector = ir.VectorType(scalar, lanes)
+            arrays = [context.make_array(signature.args[i])(context, builder, values[i]) for i in range(5)]
+            limits = cgutils.unpack_tuple(builder, values[5])
+            _emit_tiles(builder, context.get_value_type(out.dtype), arrays, limits, strip)
 
-            def address(array: Any, i: Any, j: Any, kind: Any) -> Any:
-                base = builder.bitcast(array.data, ir.IntType(8).as_pointer())
-                for position, stride in zip((i, j), cgutils.unpack_tuple(builder, array.strides), strict=True):
-                    base = builder.gep(base, [builder.mul(position, stride)])
-                return builder.bitcast(base, kind.as_pointer())
+        return types.void(out, start, a, b, soon, types.UniTuple(types.intp, 5)), emit
 
-            def clamped(array: Any, offset: int) -> Any:
-                # Rows past the end repeat the last one, which also broadcasts a bias.
-                wanted = builder.add(top, index(offset))
-                final = builder.sub(builder.extract_value(array.shape, 0), index(1))
-                return builder.select(builder.icmp_signed("<", wanted, final), wanted, final)
-
-            halves = [left, builder.add(left, index(lanes))]
-            rows = [clamped(out_array, offset) for offset in range(TILE_ROWS)]
-            sums = [
-                [
-                    cgutils.alloca_once_value(
-                        builder, builder.load(address(start_array, clamped(start_array, offset), j, vector), align=4)
-                    )
-                    for j in halves
-                ]
-                for offset in range(TILE_ROWS)
-            ]
-            with cgutils.for_range(builder, last_term, start=first_term) as loop:
-                right = [builder.load(address(b_array, loop.index, j, vector), align=4) for j in halves]
-                for i, pair in zip(rows, sums, strict=True):
-                    factor = broadcast(builder, builder.load(address(a_array, i, loop.index, scalar)), lanes)
-                    for cell, other in zip(pair, right, strict=True):
-                        builder.store(call_llvm(builder, "fmuladd", factor, other, builder.load(cell)), cell)
-            for i, pair in zip(rows, sums, strict=True):
-                for cell, j in zip(pair, halves, strict=True):
-                    builder.store(builder.load(cell), address(out_array, i, j, vector), align=4)
-
-        return types.void(out, start, a, b, types.intp, types.intp, types.intp, types.intp), emit
-
-    return intrinsic(tile)  # type: ignore[no-any-return]
+    return intrinsic(tiles)  # type: ignore[no-any-return]
 
 
-_narrow_tile = _tile(STRIP)
-_wide_tile = _tile(WIDE_STRIP)
+_narrow_tiles = _tiles(STRIP)
+_wide_tiles = _tiles(WIDE_STRIP)
 
 
 @kernel
-def product(out: Array, start: Array, a: Array, b: Array) -> None:
+def product(out: Array, start: Array, a: Array, b: Array, soon: Array) -> None:
     """out = start + a[:, :len(b)] @ b, where `start` may be `out` itself or a single row.
 
     `a` has any strides. The others have contiguous rows, a multiple of `STRIP` wide.
+    `soon`, shaped like `out`, is fetched into the cache while the arithmetic runs.
     """
     rows, columns = out.shape
     wide_columns = columns - columns % WIDE_STRIP
-    for first in range(0, len(b), BLOCK):
-        last = min(first + BLOCK, len(b))
+    terms = -(-len(b) // (1 + len(b) // BLOCK))
+    for first in range(0, len(b), max(terms, 1)):
+        last = min(first + terms, len(b))
         begin = out if first else start
-        for top in range(0, rows, BLOCK):
-            bottom = min(top + BLOCK, rows)
-            for column in range(0, wide_columns, WIDE_STRIP):
-                for row in range(top, bottom, TILE_ROWS):
-                    _wide_tile(out, begin, a, b, row, column, first, last)
-            if WIDE_STRIP > STRIP and wide_columns < columns:
-                for row in range(top, bottom, TILE_ROWS):
-                    _narrow_tile(out, begin, a, b, row, wide_columns, first, last)
+        for left in range(0, wide_columns, PANEL):
+            for top in range(0, rows, TILE_ROWS):
+                _wide_tiles(out, begin, a, b, soon, (top, left, min(left + PANEL, wide_columns), first, last))
+        if WIDE_STRIP > STRIP and wide_columns < columns:
+            for top in range(0, rows, TILE_ROWS):
+                _narrow_tiles(out, begin, a, b, soon, (top, wide_columns, columns, first, last))

@@ -216,9 +216,10 @@ def uniform(_: Any, array: Any, seed: Any, position: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         words, floats = ir.VectorType(I32, LANES), context.get_value_type(signature.return_type)
+        seed = builder.mul(values[1], values[1].type(0x9E3779B97F4A7C15))  # Consecutive seeds end up far apart.
         low, high, start = (
             broadcast(builder, builder.trunc(value, I32))
-            for value in (values[1], builder.lshr(values[1], values[1].type(32)), values[2])
+            for value in (seed, builder.lshr(seed, seed.type(32)), values[2])
         )
         state = builder.add(start, ir.Constant(words, list(range(LANES))))
         for key, multiplier in ((low, 0x7FEB352D), (high, 0x846CA68B), (low, 0x2C1B3C6D)):
