@@ -35,13 +35,17 @@ def main() -> None:
     (folder / "STAND-IN.txt").write_text("Not MolPCBA: other molecules, with random labels.\n")
     names = ("num-node-list", "num-edge-list", "edge", "node-feat", "edge-feat", "graph-label")
     with ExitStack() as stack:
-        files = [stack.enter_context(gzip.open(folder / "raw" / f"{name}.csv.gz", "wt", compresslevel=1)) for name in names]
+        files = [
+            stack.enter_context(gzip.open(folder / "raw" / f"{name}.csv.gz", "wt", compresslevel=1)) for name in names
+        ]
         for index in tqdm(random.permutation(count), mininterval=10):
             graph = smiles2graph(largest[index])
             bonds = graph["edge_index"].T[::2].tolist()
             labels = random.choice(["", "1", "0"], (1, TASKS), p=[MISSING, POSITIVE, 1 - MISSING - POSITIVE]).tolist()
             features = graph["node_feat"].tolist(), graph["edge_feat"][::2].tolist()
-            for file, rows in zip(files, ([[graph["num_nodes"]]], [[len(bonds)]], bonds, *features, labels), strict=True):
+            for file, rows in zip(
+                files, ([[graph["num_nodes"]]], [[len(bonds)]], bonds, *features, labels), strict=True
+            ):
                 file.write("".join(",".join(map(str, row)) + "\n" for row in rows))
     start = 0
     for split, size in SPLIT_SIZES.items():

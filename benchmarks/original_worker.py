@@ -37,8 +37,12 @@ class Original:
         with np.load(graphs) as archive:
             arrays = {name: torch.from_numpy(array) for name, array in archive.items()}
         self.graphs = []
-        for nodes, edges in zip(pairwise(arrays["node_offsets"].tolist()), pairwise(arrays["edge_offsets"].tolist()), strict=True):
-            graph = dgl.graph(tuple(arrays[ends][slice(*edges)].long() for ends in ("src", "dst")), num_nodes=nodes[1] - nodes[0])
+        for nodes, edges in zip(
+            pairwise(arrays["node_offsets"].tolist()), pairwise(arrays["edge_offsets"].tolist()), strict=True
+        ):
+            graph = dgl.graph(
+                tuple(arrays[ends][slice(*edges)].long() for ends in ("src", "dst")), num_nodes=nodes[1] - nodes[0]
+            )
             graph.ndata["feat"] = arrays["node_feat"][slice(*nodes)].long().squeeze(1)
             graph.edata["feat"] = arrays["edge_feat"][slice(*edges)].long().squeeze(1)
             self.graphs.append(graph)
@@ -51,13 +55,17 @@ class Original:
         params, model = self.config["net_params"], self.config["model"]
         self.prepared = self.graphs
         if params["pe_init"] == "rand_walk":
-            self.prepared = [self.data.init_positional_encoding(g, params["pos_enc_dim"], "rand_walk") for g in self.graphs]
+            self.prepared = [
+                self.data.init_positional_encoding(g, params["pos_enc_dim"], "rand_walk") for g in self.graphs
+            ]
         elif params["pe_init"] == "lap_pe":
             self.prepared = [self.data.lap_positional_encoding(g, params["pos_enc_dim"]) for g in self.graphs]
         if model in ("SAN", "GraphiT"):
             kernel = (params["p_steps"], params["gamma"]) if model == "GraphiT" else None
             complete = self.data.make_full_graph
-            self.prepared = [complete(g, kernel) if self.zinc else complete((g, None), kernel)[0] for g in self.prepared]
+            self.prepared = [
+                complete(g, kernel) if self.zinc else complete((g, None), kernel)[0] for g in self.prepared
+            ]
 
     def build(self) -> None:
         task, params = "ZINC_graph_regression" if self.zinc else "OGBMOL_graph_classification", self.config["params"]
@@ -72,7 +80,9 @@ class Original:
         net = import_module(f"nets.{task}.load_net").gnn_model(self.config["model"], self.config["net_params"] | added)
         optimizer = torch.optim.Adam(net.parameters(), lr=params["init_lr"], weight_decay=params["weight_decay"])
         extra = {} if self.zinc else {"evaluator": self.data.Evaluator(self.config["dataset"].lower())}
-        self.epoch = partial(import_module(f"train.train_{task}").train_epoch_sparse, net, optimizer, "cpu", epoch=0, **extra)
+        self.epoch = partial(
+            import_module(f"train.train_{task}").train_epoch_sparse, net, optimizer, "cpu", epoch=0, **extra
+        )
 
     def train(self, count: int) -> None:
         dataset = self.data.MoleculeDataset if self.zinc else self.data.OGBMOLDataset

@@ -1,6 +1,6 @@
 """Time `--help`, and the wait from the command to the end of the first training step.
 
-    python -m benchmarks.start_up --data-dir DIR
+python -m benchmarks.start_up --data-dir DIR
 """
 
 import argparse

@@ -54,7 +54,9 @@ class GatedLayer(nn.Module):
         return GatedSettings(self.input_dim, bn.num_features, self.graph_norm, norm, self.residual, dropout)
 
 
-def run_fused(g: Batch, layers: Sequence[GatedLayer], streams: Sequence[Tensor], e_is_used: bool = True) -> Sequence[Tensor]:
+def run_fused(
+    g: Batch, layers: Sequence[GatedLayer], streams: Sequence[Tensor], e_is_used: bool = True
+) -> Sequence[Tensor]:
     """The fast path: take (h, e) or (h, e, p) through `layers`, each run of like ones as one operation."""
     for settings, group in groupby(layers, GatedLayer.settings):
         alike = list(group)

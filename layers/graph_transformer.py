@@ -5,12 +5,12 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from gnn_lspe.data.batch import as_batch
+from gnn_lspe.data.batch import Batch, as_batch
 from gnn_lspe.layers.attention import MultiHeadAttentionLayer
 from gnn_lspe.layers.batch_norm import BatchNorm
 from gnn_lspe.layers.edge_table import EdgeTable, as_table
+from gnn_lspe.layers.ops.dropout import dropout
 from gnn_lspe.layers.ops.pairs import PairRule
 
 
@@ -61,8 +61,8 @@ class GraphTransformerLayer(nn.Module):
             BatchNorm(out_dim) if settings.batch_norm else nn.Identity() for _ in range(2)
         )
 
-    def drop(self, x: Tensor) -> Tensor:
-        return functional.dropout(x, self.settings.dropout, self.training)
+    def drop(self, g: Batch, x: Tensor) -> Tensor:
+        return dropout(g, x, self.settings.dropout, self.training)
 
     def forward(
         self, graph: Any, h: Tensor, p: Tensor | None, e: Tensor | EdgeTable
@@ -72,10 +72,10 @@ class GraphTransformerLayer(nn.Module):
         attended = h
         if self.lspe and p is not None:
             attended = torch.cat([h, p], dim=1)
-            p_new = torch.tanh(self.O_p(self.drop(self.attention_p(g, p, table))))
+            p_new = torch.tanh(self.O_p(self.drop(g, self.attention_p(g, p, table))))
             p = p + p_new if self.skip_attention else p_new
-        h_new = self.O_h(self.drop(self.attention_h(g, attended, table)))
+        h_new = self.O_h(self.drop(g, self.attention_h(g, attended, table)))
         h = self.batch_norm1_h(self.layer_norm1_h(h + h_new if self.skip_attention else h_new))
-        h_new = self.FFN_h_layer2(self.drop(self.FFN_h_layer1(h).relu()))
+        h_new = self.FFN_h_layer2(self.drop(g, self.FFN_h_layer1(h).relu()))
         h = self.batch_norm2_h(self.layer_norm2_h(h + h_new if self.settings.residual else h_new))
         return h, p, e

@@ -10,7 +10,7 @@ from torch.nn import functional
 from gnn_lspe.data.batch import Batch, as_batch
 from gnn_lspe.layers.batch_norm import BatchNorm, joint_batch_norm
 from gnn_lspe.layers.edge_table import EdgeTable, as_table
-from gnn_lspe.layers.ops.fused import require_shape
+from gnn_lspe.layers.ops.dropout import dropout
 from gnn_lspe.layers.ops.pna import Aggregation
 from gnn_lspe.layers.ops.primitives import from_senders
 from gnn_lspe.layers.pna_utils import MLP, FCLayer, convolve, scaled_aggregates
@@ -59,7 +59,6 @@ class PNATower(nn.Module):
 def _convolve_stream(
     g: Batch, x: Tensor, e: Edges, towers: list[PNATower], stream: str, settings: PNASettings
 ) -> Tensor:
-    require_shape(stream, x, g.num_nodes, *x.shape[1:])
     pre, post = ([getattr(tower, f"{mlp}_{stream}") for tower in towers] for mlp in ("pretrans", "posttrans"))
     table = as_table(g, e) if e is not None and settings.edge_dim else None
     return convolve(g, x, table, pre, post, settings.aggregation)
@@ -98,7 +97,7 @@ class PNALayer(nn.Module):
             x = x * g.size_norm
         if stream == "h" and self.settings.batch_norm:
             x = joint_batch_norm([tower.batchnorm_h for tower in towers], x)
-        return functional.dropout(x, self.settings.dropout, self.training)
+        return dropout(g, x, self.settings.dropout, self.training)
 
     def update_h(self, g: Batch, h: Tensor, tower_inputs: Tensor, e: Edges) -> Tensor:
         new = functional.leaky_relu(self.mixing_network_h(self.run_towers(g, tower_inputs, e, "h")))
@@ -136,6 +135,7 @@ class PNANoTowersLayer(PNATower):
         return torch.relu(self.batchnorm_h(h) if self.settings.batch_norm else h)
 
     def forward(self, graph: Any, h: Tensor, p: Tensor | None, e: Edges) -> tuple[Tensor, Tensor | None, Edges]:
-        h = functional.dropout(h, self.settings.dropout, self.training)
-        new = self.new_h(as_batch(graph, h), h, e)
+        g = as_batch(graph, h)
+        h = dropout(g, h, self.settings.dropout, self.training)
+        new = self.new_h(g, h, e)
         return h + new if self.residual else new, p, e

@@ -4,9 +4,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from gnn_lspe.data.batch import as_batch
+from gnn_lspe.layers.ops.dropout import dropout
 from gnn_lspe.layers.pna_layer import Edges, PNALayer, PNANoTowersLayer, PNASettings
 from gnn_lspe.layers.pna_utils import FCLayer
 
@@ -63,7 +63,7 @@ class PNANoTowersLSPELayer(PNANoTowersLayer):
 
     def forward(self, graph: Any, h: Tensor, p: Tensor, e: Edges) -> tuple[Tensor, Tensor, Edges]:  # type: ignore[override]
         g = as_batch(graph, h)
-        h, p = (functional.dropout(x, self.settings.dropout, self.training) for x in (h, p))
+        h, p = (dropout(g, x, self.settings.dropout, self.training) for x in (h, p))
         h_new = self.new_h(g, torch.cat([h, p], dim=1), e)
         p_new = torch.tanh(self.convolve(g, p, e, "p") if self.own_p_update else h_new)
         return (h + h_new, p + p_new, e) if self.residual else (h_new, p_new, e)

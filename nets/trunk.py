@@ -5,7 +5,6 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from gnn_lspe.data.batch import Batch, as_batch
 from gnn_lspe.data.catalogue import Features
@@ -13,6 +12,7 @@ from gnn_lspe.data.encodings import ENCODINGS
 from gnn_lspe.data.errors import UserError
 from gnn_lspe.layers.edge_table import EdgeTable
 from gnn_lspe.layers.mlp_readout_layer import MLPReadout
+from gnn_lspe.layers.ops.dropout import dropout
 from gnn_lspe.layers.ops.primitives import pool
 from gnn_lspe.nets.encoders import Encoder, encoder
 from gnn_lspe.nets.params import NetParams
@@ -93,7 +93,7 @@ class Trunk(nn.Module, Generic[Params]):
         if params.encoding_use and pos_enc is None:
             pos_enc = self.encoding(g)
 
-        h, p = functional.dropout(node_encoder.nodes(g), params.in_feat_dropout, self.training), None
+        h, p = dropout(g, node_encoder.nodes(g), params.in_feat_dropout, self.training), None
         if params.encoding_use == "input":
             h = h + self.embedding_p(pos_enc)
         elif params.lspe:
@@ -101,12 +101,12 @@ class Trunk(nn.Module, Generic[Params]):
         h, p = self.run_layers(g, h, p, edge_encoder and edge_encoder.edges(g))
 
         if params.projects_p:
-            p = self.p_out(functional.dropout(p, params.dropout_2, self.training))
+            p = self.p_out(dropout(g, p, params.dropout_2, self.training))
             p = centre_and_normalise(g, p, params.normalise_eps) if params.normalise_p else p
         elif params.encoding_use == "output":
             p = pos_enc
         if self.fuses:
-            h = self.Whp(functional.dropout(torch.cat([h, p], dim=1), params.dropout_2, self.training))
+            h = self.Whp(dropout(g, torch.cat([h, p], dim=1), params.dropout_2, self.training))
             # A centred p cancels in a sum or a mean unless something non-linear comes first.
             h = h.relu() if params.fusion == "relu" else h
         return Output(self.MLP_layer(pool(g, h, params.readout)), h, p)

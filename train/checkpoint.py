@@ -48,7 +48,11 @@ class Checkpoint:
 
     def write(self, path: Path) -> None:
         tensors = {f"{group}/{name}": tensor for group in GROUPS for name, tensor in getattr(self, group).items()}
-        described = {"mean_log_degree": self.mean_log_degree, "history": self.history, "schedule": asdict(self.schedule)}
+        described = {
+            "mean_log_degree": self.mean_log_degree,
+            "history": self.history,
+            "schedule": asdict(self.schedule),
+        }
         state = json.dumps({"config": self.config.effective(), **described})
         metadata = {
             "format": FORMAT,

@@ -31,6 +31,14 @@ def workspace(like: Tensor, *shape: int) -> Array:
     return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
+def padded(x: Tensor, width: int = 0) -> Array:
+    """A copy of `x` with its rows filled up with zeros, to `width` or else to whole strips."""
+    out = workspace(x, *x.shape[:-1], width or round_up(x.shape[-1]))
+    torch.from_numpy(out)[..., x.shape[-1] :] = 0
+    torch.from_numpy(out)[..., : x.shape[-1]] = x
+    return out
+
+
 def view(tensor: Tensor) -> Array:
     """The tensor's memory as an array, copied only if it is not contiguous."""
     return tensor.detach().contiguous().numpy()

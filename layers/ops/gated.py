@@ -14,7 +14,7 @@ from gnn_lspe.data.graphs import Array
 from gnn_lspe.data.jit import workers
 from gnn_lspe.layers.ops import gated_kernels
 from gnn_lspe.layers.ops.finish_kernels import MEAN_GRAD, SCALE, TABLE_ROWS, fill_gradient_means, fill_table
-from gnn_lspe.layers.ops.fused import chunks, dropout_seed, require_shape, round_up, view, workspace
+from gnn_lspe.layers.ops.fused import chunks, dropout_seed, padded, require_shape, round_up, view, workspace
 from gnn_lspe.layers.ops.gated_kernels import NODE_SCRATCH, OWN_H, RECEIVER, VALUE_H
 
 NODES_PER_CHUNK = 112
@@ -42,14 +42,6 @@ class GatedWeights:
 
     maps: Sequence[nn.Linear]
     norms: Sequence[nn.BatchNorm1d]
-
-
-def _padded(x: Tensor, width: int) -> Array:
-    """A copy of `x` with its rows filled up with zeros."""
-    out = workspace(x, *x.shape[:-1], width)
-    torch.from_numpy(out)[..., x.shape[-1] :] = 0
-    torch.from_numpy(out)[..., : x.shape[-1]] = x
-    return out
 
 
 def _scratch(like: Tensor, spans: Array, width: int) -> tuple[Array, Array]:
@@ -86,7 +78,7 @@ class _GatedLayers(torch.autograd.Function):
         # One row has no variance, so it is normalised as in evaluation.
         ctx.rows = [rows if settings.norm and settings.norm[0] and rows > 1 else 0 for rows in heights[:2]]
 
-        arrays = (states, updates, values, _padded(weights.mT, width), _padded(biases, width), tables)
+        arrays = (states, updates, values, padded(weights.mT, width), padded(biases, width), tables)
         scratch, norm_values = _scratch(weights, spans, width), view(norms)
         for layer in range(depth + 1):
             moments = np.zeros((len(spans), 2, 2, width))
@@ -113,10 +105,12 @@ class _GatedLayers(torch.autograd.Function):
         d_biases = np.zeros((shares, *biases.shape[:2], width), grad.dtype)
         sums = np.zeros((depth + 1, shares, 3, 2, width), grad.dtype)
 
-        arrays = (grad, states, updates, values, _padded(weights, width), tables, d_weights, d_biases)
+        arrays = (grad, states, updates, values, padded(weights, width), tables, d_weights, d_biases)
         scratch = _scratch(weights, ctx.spans, width)
         for layer in range(depth, -1, -1):
-            gated_kernels.backward(ctx.spans, ctx.graph, layer, *arrays, sums[layer], ctx.settings.residual, ctx.dropout, *scratch)
+            gated_kernels.backward(
+                ctx.spans, ctx.graph, layer, *arrays, sums[layer], ctx.settings.residual, ctx.dropout, *scratch
+            )
             for s in range(2):
                 if layer and ctx.rows[s]:
                     fill_gradient_means(tables[layer - 1, s], sums[layer, :, s], ctx.rows[s])
@@ -140,7 +134,9 @@ def gated_layers(
     """
     for name, x, rows in zip("hep", streams, (g.num_nodes, len(g.graphs.src), g.num_nodes), strict=False):
         require_shape(name, x, rows, settings.in_dim)
-    blocks = [torch.stack([linear.weight for linear in same]) for same in zip(*(layer.maps for layer in layers), strict=True)]
+    blocks = [
+        torch.stack([linear.weight for linear in same]) for same in zip(*(layer.maps for layer in layers), strict=True)
+    ]
     for joint in (OWN_H, VALUE_H) if len(streams) == 3 else ():
         blocks[joint], from_p = blocks[joint].chunk(2, dim=2)
         blocks.append(from_p)
@@ -159,7 +155,9 @@ def gated_layers(
     keep = torch.is_grad_enabled() and any(x.requires_grad for x in (weights, biases, norms, *streams))
     outputs: Sequence[Tensor] = _GatedLayers.apply(g, settings, keep, weights, biases, norms, *streams)
     if settings.norm and settings.norm[0]:  # The kernel has updated its copy of the running statistics.
-        torch._foreach_copy_([*state[2::4], *state[3::4]], norms.detach()[:, :, 2:].movedim(2, 0).flatten(0, 2).unbind())
+        torch._foreach_copy_(
+            [*state[2::4], *state[3::4]], norms.detach()[:, :, 2:].movedim(2, 0).flatten(0, 2).unbind()
+        )
         counters: list[Any] = [norm.num_batches_tracked for norm in modules]
         torch._foreach_add_(counters, [int(len(x) > 1) for x in streams[:2]] * len(layers))
     return outputs

@@ -117,7 +117,9 @@ def _forward_share(
             finish(state, previous, before, tables[layer - 1, s], spans[s], s == P, residual, mask)
         if layer < len(weights):
             slot = layer % len(updates)
-            _convolve(chunk, graph, state, weights[layer], biases[layer], updates[slot], values[slot], moments, scratch, gates)
+            _convolve(
+                chunk, graph, state, weights[layer], biases[layer], updates[slot], values[slot], moments, scratch, gates
+            )
 
 
 @parallel_kernel
@@ -139,7 +141,14 @@ def _gate_backward(d: Array, d_logits: Array, gates: Array, values: Array, graph
     (src, dst, scale), width = graph, gates.shape[1]
     top, bottom, first, last, nodes = chunk[0], chunk[1], chunk[2], chunk[3], len(scale)
     inverse_total, mean_h, mean_p, lspe = d[TOTAL], d[MEAN_H], d[MEAN_P], len(values) > nodes
-    d_sender, d_receiver, d_h, d_value_h, d_p, d_value_p = d[SENDER], d[RECEIVER], d[OWN_H], d[VALUE_H], d[OWN_P], d[VALUE_P]
+    d_sender, d_receiver, d_h, d_value_h, d_p, d_value_p = (
+        d[SENDER],
+        d[RECEIVER],
+        d[OWN_H],
+        d[VALUE_H],
+        d[OWN_P],
+        d[VALUE_P],
+    )
     for i in range(bottom - top):
         factor, zero = full(scale, scale[top + i]), full(scale, 0.0)
         for c in range(0, width, LANES):

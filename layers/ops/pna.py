@@ -13,19 +13,18 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
-from torch.nn import functional
 
 from gnn_lspe.data.batch import Batch
-from gnn_lspe.data.encodings.adjacency import even_runs
 from gnn_lspe.data.graphs import Array, offsets
 from gnn_lspe.data.jit import workers
 from gnn_lspe.layers.edge_table import EdgeTable
 from gnn_lspe.layers.ops import pna_kernels
-from gnn_lspe.layers.ops.fused import pad_columns, round_up, view
-from gnn_lspe.layers.ops.pna_kernels import BASIS
-from gnn_lspe.layers.ops.simd import LANES
+from gnn_lspe.layers.ops.fused import chunks, pad_columns, padded, require_shape, round_up, view
+from gnn_lspe.layers.ops.pna_kernels import STATISTICS
+from gnn_lspe.layers.ops.product import STRIP
 
-FUSED_AGGREGATORS = {"mean", *BASIS}
+FUSED_AGGREGATORS = {"mean", *STATISTICS}
+NODES_PER_FEATURE = 8  # Wider weights need longer chunks to be worth fetching.
 SCALER_POWERS = {"identity": 0, "amplification": 1, "attenuation": -1}
 
 
@@ -44,72 +43,98 @@ class Aggregation:
         return scales
 
 
-@dataclass(frozen=True)
-class _Plan:
-    """One batch's nodes grouped by degree, and its edges by receiver."""
+def _folding(degree: int, aggregators: Sequence[str]) -> dict[str, Array]:
+    """Each aggregator as a sum of the statistics that this degree needs, and of the receiver's part of the messages."""
+    terms: dict[str, dict[str, float]] = {
+        "sum": {"sum": 1, "receiver": degree},
+        "mean": {"sum": 1 / max(degree, 1), "receiver": 1},
+        "std": {"std": 1},
+        "max": {"sum" if degree == 1 else "max": 1, "receiver": 1},
+        "min": {"sum" if degree == 1 else "min": 1, "receiver": 1},
+    }
+    if degree == 2 and "max" in aggregators:
+        terms["min"] = {"sum": 1, "max": -1, "receiver": 1}
+    return {part: np.array([terms[name].get(part, 0) for name in aggregators]) for part in (*STATISTICS, "receiver")}
 
-    graph: pna_kernels.Incoming
-    order: Tensor
-    group_sizes: list[int]
-    runs: Array
-    slots: Array  # Each statistic's place among those that are needed, or -1.
+
+@dataclass(frozen=True, eq=False)
+class _Plan:
+    """One batch in the kernels' order, and how to fold the weights for each degree in it."""
+
+    chunks: Array
+    graph: pna_kernels.Graph
+    places: Array  # (degrees, statistics): the place of each among those that any degree needs, from 1, or 0.
     folding: Tensor  # (degrees x (needed statistics + the receiver's part), scalers x aggregators)
 
 
-def _plan(g: Batch, aggregation: Aggregation, kinds: Tensor, shares: int) -> _Plan:
+def _plan(g: Batch, aggregation: Aggregation, kinds: Tensor, shares: int, nodes_per_chunk: int) -> _Plan:
     (src, dst), degree = g.endpoints, g.graphs.in_degrees()
-    by_receiver, order = np.argsort(dst, kind="stable"), np.argsort(degree, kind="stable")
-    rank = np.empty_like(order)
-    rank[order] = np.arange(len(order))
-    degrees, sizes = np.unique(degree, return_counts=True)
+    degrees, group = np.unique(degree, return_inverse=True)
+    spans = chunks(g, shares, nodes_per_chunk).reshape(-1, 4)
+    key = np.repeat(np.arange(len(spans)), spans[:, 1] - spans[:, 0]) * len(degrees) + group
+    nodes = np.argsort(key, kind="stable")
+    row = np.empty_like(nodes)
+    row[nodes] = np.arange(len(nodes))
+    edges = np.argsort(row[dst], kind="stable")
+    bounds = np.searchsorted(key[nodes], np.arange(len(spans))[:, None] * len(degrees) + np.arange(len(degrees) + 1))
 
-    basis = [name for name in BASIS if name == "sum" or name in aggregation.aggregators]
-    mixing = np.zeros((len(degrees), len(basis) + 1, len(aggregation.aggregators)))
-    for column, name in enumerate(aggregation.aggregators):
-        statistic, factor = ("sum", 1 / degrees.clip(min=1)) if name == "mean" else (name, 1)
-        mixing[:, basis.index(statistic), column] = factor
-        mixing[:, -1, column] = {"sum": degrees, "std": 0}.get(name, 1)
-    folding = np.einsum("dba,ds->dbsa", mixing, aggregation.scales(degrees))
+    mixing = np.array([list(_folding(each, aggregation.aggregators).values()) for each in degrees])
+    used = mixing.any(axis=2) & (degrees > 0)[:, None]
+    used[:, 0] = degrees > 0  # The kernels always take the sum.
+    needed = used.any(axis=0) | np.isin(np.arange(used.shape[1]), [0, len(STATISTICS)])
+    folding = np.einsum("dba,ds->dbsa", mixing[:, needed], aggregation.scales(degrees))
     return _Plan(
-        (offsets(degree), src[by_receiver], view(kinds)[by_receiver], rank),
-        torch.from_numpy(order),
-        sizes.tolist(),
-        g.graphs.node_offsets[even_runs(g.graphs.node_offsets, shares)],
-        np.array([basis.index(name) if name in basis else -1 for name in BASIS]),
-        g.tensor(folding.reshape(len(degrees) * (len(basis) + 1), -1)),
+        bounds.reshape(shares, -1, len(degrees) + 1),
+        (nodes, offsets(degree[nodes]), row[src[edges]], view(kinds)[edges]),
+        (used * needed.cumsum())[:, :-1],
+        g.tensor(folding.reshape(len(degrees) * needed.sum(), -1)),
     )
 
 
-class _AggregateAndMultiply(torch.autograd.Function):
+def _layouts(_: Batch, plan: _Plan, in_width: int, width: int) -> Array:
+    places = plan.places
+    columns = (in_width + 1 + (places - 1) * width) * (places > 0)
+    return np.column_stack([in_width + 1 + places.max(axis=1) * width, columns])
+
+
+def _scratch(g: Batch, shares: int, rows: int, *widths: int) -> list[Array]:
+    """A row of zeros, then matrices for each worker. They start finite, as stray columns get multiplied by 0."""
+    # An odd number of strips keeps rows from sharing cache sets.
+    shapes = [(1, max(widths)), *((shares, rows, (width // STRIP + 2 | 1) * STRIP) for width in widths)]
+    return [view(torch.zeros(shape, dtype=g.dtype)) for shape in shapes]
+
+
+class _Convolution(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, plan: _Plan, x: Tensor, sent: Tensor, table: Tensor, weights: Tensor) -> Tensor:
-        towers, nodes, _ = x.shape
-        features = x.new_empty(towers, nodes, weights.shape[-2])
-        ctx.plan, ctx.own, ctx.slots = plan, x.shape[-1], plan.slots * sent.shape[-1]
-        pna_kernels.aggregate(view(features), view(x), view(sent), view(table), plan.graph, ctx.slots, plan.runs)
-        groups = zip(features.split(plan.group_sizes, dim=1), weights, strict=True)
-        ordered = torch.cat([torch.bmm(group, weight).transpose(0, 1) for group, weight in groups])
-        ctx.save_for_backward(features, sent, table, weights)
-        return ordered.flatten(1).index_select(0, torch.from_numpy(plan.graph[3]))
+    def forward(
+        ctx: Any, g: Batch, plan: _Plan, x: Tensor, from_sender: Tensor, table: Tensor, weights: Tensor
+    ) -> Tensor:
+        (towers, out_width, _, features), width = weights.shape, table.shape[-1]
+        rows = int((plan.chunks[..., -1] - plan.chunks[..., 0]).max())
+        widths = (round_up(features), round_up(features), round_up(out_width), round_up(width))
+        ctx.scratch = zeros, inputs, _, results, _ = g.derived(_scratch, len(plan.chunks), rows, *widths)
+        ctx.graph = plan.chunks, plan.graph, g.derived(_layouts, plan, x.shape[-1], width), width
+        out, sent = x.new_empty(len(x), towers, out_width), x.new_empty(towers, len(x), round_up(width))
+        x, table = x.contiguous(), pad_columns(table)
+        pna_kernels.forward(
+            *ctx.graph, view(x), padded(from_sender.mT), view(table), padded(weights.movedim(1, 3), widths[2] + STRIP),
+            view(out), view(sent), zeros, inputs, results[..., : widths[2]],
+        )  # fmt: skip
+        ctx.save_for_backward(x, from_sender, table, weights, sent)
+        return out
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> Any:
-        features, sent, table, weights = ctx.saved_tensors
-        plan, (towers, nodes, _) = ctx.plan, features.shape
-        ordered = grad.index_select(0, plan.order).view(nodes, towers, -1).transpose(0, 1)
-        d_features, d_weights = torch.empty_like(features), weights.new_empty(weights.shape)
-        groups = zip(
-            *(tensor.split(plan.group_sizes, dim=1) for tensor in (ordered, features, d_features)), strict=True
+        x, from_sender, table, weights, sent = ctx.saved_tensors
+        (zeros, *scratch), shares = ctx.scratch, len(ctx.graph[0])
+        arrays = (padded(from_sender), view(table), padded(weights))
+        dx, shared = torch.empty_like(x), [x.new_zeros(shares, *array.shape) for array in arrays]
+        pna_kernels.backward(
+            *ctx.graph, view(x), *arrays, view(grad), view(sent), zeros, view(dx), *map(view, shared), *scratch
         )
-        for (d_out, group, d_group), weight, d_weight in zip(groups, weights, d_weights, strict=True):
-            torch.bmm(d_out, weight.mT, out=d_group)
-            torch.bmm(group.mT, d_out, out=d_weight)
-        dx, d_sent = sent.new_empty(towers, nodes, ctx.own), sent.new_empty(sent.shape)
-        d_tables = table.new_zeros(len(plan.runs) - 1, *table.shape)
-        arrays = map(view, (dx, d_sent, d_tables, d_features, features, sent, table))
-        pna_kernels.backward(*arrays, plan.graph, ctx.slots, plan.runs)  # type: ignore[call-arg]
-        return None, dx, d_sent, d_tables.sum(0), d_weights
+        widths = (x.shape[-1], from_sender.shape[1], weights.shape[-1])
+        return None, None, dx, *(each.sum(0)[..., :width] for each, width in zip(shared, widths, strict=True))
 
 
 def pna_convolution(
@@ -119,24 +144,20 @@ def pna_convolution(
 
     `x` is (nodes, towers, width). The result is (nodes, towers x output width).
     """
-    plan = g.derived(_plan, aggregation, e.index, workers())
-    towers, width, message_width = len(pre), x.shape[-1], pre[0].out_features
-    spare_x, spare_message = round_up(width, LANES) - width, round_up(message_width, LANES) - message_width
+    pre_weight, post_weight = (torch.stack([linear.weight for linear in maps]) for maps in (pre, post))
+    pre_bias, post_bias = (torch.stack([linear.bias for linear in maps]) for maps in (pre, post))
+    (towers, width, _), in_width, out_width = pre_weight.shape, x.shape[-1], post_weight.shape[1]
+    require_shape("The towers' input", x, g.num_nodes, towers, (pre_weight.shape[2] - e.rows.shape[1]) // 2)
+    plan = g.derived(_plan, aggregation, e.index, workers(), NODES_PER_FEATURE * max(width, STRIP))
+    degrees = len(plan.places)
 
-    pre_weight = torch.stack([linear.weight for linear in pre]).mT
-    from_sender, from_receiver, from_edge = pre_weight.split([width, width, e.rows.shape[1]], dim=1)
-    x = pad_columns(x.transpose(0, 1), LANES).contiguous()
-    sent = x @ functional.pad(from_sender, (0, spare_message, 0, spare_x))
-    table = pad_columns(e.rows @ from_edge + torch.stack([linear.bias for linear in pre])[:, None], LANES)
-
-    post_weight = torch.stack([linear.weight for linear in post]).mT
-    from_self, from_aggregates = post_weight.split([width, post_weight.shape[1] - width], dim=1)
-    by_aggregate = functional.pad(from_aggregates.unflatten(1, (-1, message_width)), (0, 0, 0, spare_message))
-    folded = plan.folding @ by_aggregate.flatten(2)
-    folded = folded.view(towers, len(plan.group_sizes), -1, post_weight.shape[-1]).transpose(0, 1)
-    statistics, receiver, _ = folded.tensor_split(
-        [-message_width - spare_message, folded.shape[2] - spare_message], dim=2
-    )
-    own = functional.pad(from_self + from_receiver @ receiver, (0, 0, 0, spare_x))
-    out: Tensor = _AggregateAndMultiply.apply(plan, x, sent, table, torch.cat([statistics, own], dim=2))
-    return out + torch.cat([linear.bias for linear in post])
+    from_sender, from_receiver, from_edge = pre_weight.split([in_width, in_width, e.rows.shape[1]], dim=2)
+    table = torch.baddbmm(pre_bias[:, None], e.rows.expand(towers, -1, -1), from_edge.mT)
+    from_self, from_aggregates = post_weight.split([in_width, post_weight.shape[2] - in_width], dim=2)
+    folded = (plan.folding @ from_aggregates.unflatten(2, (-1, width))).view(towers, out_width * degrees, -1)
+    statistics, receiver = folded.split([folded.shape[2] - width, width], dim=2)
+    own = torch.bmm(receiver, from_receiver).view(towers, out_width, degrees, -1) + from_self[:, :, None]
+    bias = post_bias[:, :, None, None].expand(-1, -1, degrees, 1)
+    weights = torch.cat([own, bias, statistics.unflatten(1, (out_width, degrees))], dim=3)
+    out: Tensor = _Convolution.apply(g, plan, x, from_sender, table, weights)
+    return out.flatten(1)

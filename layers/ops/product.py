@@ -29,10 +29,12 @@ def _emit_tiles(builder: Any, scalar: Any, arrays: list[Any], bounds: list[Any],
     index, lanes = top.type, strip // 2
     vector, itemsize = ir.VectorType(scalar, lanes), 4 if isinstance(scalar, ir.FloatType) else 8
 
-    def row_address(array: Any, row: Any) -> Any:
+    def within(array: Any, row: Any) -> Any:
         # Rows past the end repeat the last one, which also broadcasts a bias.
         final = builder.sub(builder.extract_value(array.shape, 0), index(1))
-        row = builder.select(builder.icmp_signed("<", row, final), row, final)
+        return builder.select(builder.icmp_signed("<", row, final), row, final)
+
+    def row_address(array: Any, row: Any) -> Any:
         base = builder.bitcast(array.data, ir.IntType(8).as_pointer())
         return builder.gep(base, [builder.mul(row, builder.extract_value(array.strides, 0))])
 
@@ -42,11 +44,12 @@ def _emit_tiles(builder: Any, scalar: Any, arrays: list[Any], bounds: list[Any],
     def halves(address: Any, offset: Any) -> list[Any]:
         return [at(builder.gep(address, [offset]), index(half * lanes * itemsize), vector) for half in (0, 1)]
 
-    out_rows, start_rows, a_rows, soon_rows = (
-        [row_address(array, builder.add(top, index(row))) for row in range(TILE_ROWS)] for array in (*arrays[:3], arrays[4])
-    )
-    a_step, b_step = builder.extract_value(arrays[2].strides, 1), builder.extract_value(arrays[3].strides, 0)
-    b_first = row_address(arrays[3], first)
+    out, start, a, b, soon = arrays
+    rows = [within(out, builder.add(top, index(row))) for row in range(TILE_ROWS)]
+    out_rows, a_rows, soon_rows = ([row_address(array, row) for row in rows] for array in (out, a, soon))
+    start_rows = [row_address(start, within(start, row)) for row in rows]
+    a_step, b_step = builder.extract_value(a.strides, 1), builder.extract_value(b.strides, 0)
+    b_first = row_address(b, first)
     with cgutils.for_range_slice(builder, left, right, index(strip)) as (column, _):
         offset = builder.mul(column, index(itemsize))
         sums = [
@@ -75,7 +78,10 @@ def _emit_tiles(builder: Any, scalar: Any, arrays: list[Any], bounds: list[Any],
 def _prefetch(builder: Any, address: Any) -> None:
     signature = ir.FunctionType(ir.VoidType(), [address.type, I32, I32, I32])
     read, second_level, data = I32(0), I32(2), I32(1)
-    builder.call(cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0"), [address, read, second_level, data])
+    builder.call(
+        cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0"),
+        [address, read, second_level, data],
+    )
 
 
 def _opaque(builder: Any, value: Any) -> Any:
@@ -102,10 +108,10 @@ _wide_tiles = _tiles(WIDE_STRIP)
 
 @kernel
 def product(out: Array, start: Array, a: Array, b: Array, soon: Array) -> None:
-    """out = start + a[:, :len(b)] @ b, where `start` may be `out` itself or a single row.
+    """out = start + a[:len(out), :len(b)] @ b, where `start` may be `out` itself or a single row.
 
     `a` has any strides. The others have contiguous rows, a multiple of `STRIP` wide.
-    `soon`, shaped like `out`, is fetched into the cache while the arithmetic runs.
+    As much of `soon` as `out` covers is fetched into the cache meanwhile; that is safe past its end.
     """
     rows, columns = out.shape
     wide_columns = columns - columns % WIDE_STRIP
