@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from gnn_lspe.data.batch import Batch
 from gnn_lspe.layers.edge_table import EdgeTable
@@ -44,14 +45,15 @@ class MultiHeadAttentionLayer(nn.Module):
     def forward(self, g: Batch, x: Tensor, e: EdgeTable) -> Tensor:
         require_shape("The node input", x, g.num_nodes, self.V.in_features)
         full = self.rule.full_graph
+        if g.fast and full:
+            weight = torch.cat([linear.weight for linear in (self.V, self.Q, self.K, self.Q_2, self.K_2)])
+            edge_terms = functional.linear(e.rows, torch.cat([self.E.weight, self.E_2.weight]))
+            return full_attention(g, self.rule, self.num_heads, x, weight, edge_terms, e.index, self.gamma)
+
         table = torch.cat([self.E(e.rows), self.E_2(e.rows[:1])]) if full else self.E(e.rows)
         table = table.unflatten(1, (self.num_heads, -1))
         table = table * table.shape[-1] ** -0.5
         balance = _balance(g, self.gamma if full else None)
-        if g.fast and full:
-            weights = [linear.weight for linear in (self.V, self.Q, self.K, self.Q_2, self.K_2)]
-            return full_attention(g, self.rule, x, weights, table, e.index, balance)
-
         pairs = g.derived(pair_list, self.rule)
         apart = (pairs.edges < 0).long()
         kinds = torch.cat([e.index, e.index.new_full((1,), len(table) - 1)])[pairs.edges]
