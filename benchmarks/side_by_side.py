@@ -77,7 +77,8 @@ def compare(name: str, args: argparse.Namespace, scratch: Path) -> str:
     ratios = [theirs["seconds"] / mine["seconds"] for theirs, mine in rounds]
     spread = f" ({min(ratios):.1f}-{max(ratios):.1f})" if args.rounds > 1 else ""
     memory = " | ".join(f"{side['megabytes']:,.0f}" for side in rounds[-1])
-    return f"| {name} | {len(indices):,} | {seconds[0]:.2f} | {seconds[1]:.3f} | {seconds[0] / seconds[1]:.1f}x{spread} | {memory} |"
+    times = f"{seconds[0]:.2f} | {seconds[1]:.3f} | {seconds[0] / seconds[1]:.1f}x{spread}"
+    return f"| {name} | {len(indices):,} | {times} | {memory} |"
 
 
 def main() -> None:

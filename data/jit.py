@@ -39,7 +39,7 @@ def kernel(function: Function) -> Function:
     return _compile(function, parallel=False)
 
 
-def parallel_kernel(function: Function) -> Function:
+def parallel_kernel(function: Callable[..., None]) -> Callable[..., None]:
     """Compile a function with a `prange` over `workers()` shares."""
     return _compile(function, parallel=True)
 

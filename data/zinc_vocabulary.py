@@ -14,7 +14,9 @@ ATOM_TYPES = (
 
 def _atom_type(atom: Chem.Atom) -> str:
     hydrogens, charge = atom.GetNumExplicitHs(), atom.GetFormalCharge()
-    return atom.GetSymbol() + f" H{hydrogens}" * (hydrogens > 0) + " +" * (charge > 0) + " -" * (charge < 0)
+    return " ".join(
+        [atom.GetSymbol()] + [f"H{hydrogens}"] * (hydrogens > 0) + ["+"] * (charge > 0) + ["-"] * (charge < 0)
+    )
 
 
 def zinc_graph(molecule: Chem.Mol, label: float) -> Graphs | None:

@@ -53,9 +53,8 @@ def _print_result(result: Result) -> None:
         folds = len(result["folds"]["test"])
         print(f"{name} over {folds} folds, each at its best validation epoch:  {scores(result)}")
     else:
-        print(
-            f"{name} at the best validation epoch ({result['best_epoch']} of 0-{result['epochs'] - 1}):  {scores(result)}"
-        )
+        epoch = f"{result['best_epoch']} of 0-{result['epochs'] - 1}"
+        print(f"{name} at the best validation epoch ({epoch}):  {scores(result)}")
     if original := result.get("original"):
         print(f"As the original reports it ({original['protocol']}):  {scores(original)}")
     for split, count in result.get("skipped_tasks", {}).items():
@@ -65,10 +64,10 @@ def _print_result(result: Result) -> None:
 
 
 def train(args: Namespace) -> None:
-    if args.resume and (args.config or args.weights):
-        raise UserError("--resume takes the config and the weights from the run. Leave out --config and --weights.")
+    if args.resume and args.weights:
+        raise UserError("--resume takes the weights from the run. Leave out --weights.")
     if args.resume:
-        _print_result(runs.resume(args.resume, _overrides(args), args.data_dir, **_machine_flags(args)))
+        _print_result(runs.resume(args.resume, _overrides(args), args.data_dir, args.config, **_machine_flags(args)))
     elif args.config:
         config = load_config(args.config, _overrides(args))
         _print_result(

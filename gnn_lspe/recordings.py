@@ -68,7 +68,8 @@ class Recording:
         self.graphs = Graphs(
             stored["num_nodes"].astype(np.int64),
             stored["num_edges"].astype(np.int64),
-            *((stored[ends] - first_node).astype(np.int32) for ends in ("src", "dst")),
+            (stored["src"] - first_node).astype(np.int32),
+            (stored["dst"] - first_node).astype(np.int32),
             stored["node_feat"].reshape(stored["num_nodes"].sum(), -1),
             stored["edge_feat"].reshape(len(first_node), -1),
             stored["labels"],

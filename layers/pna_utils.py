@@ -28,7 +28,7 @@ def _rooted_moment(g: Batch, messages: Tensor, order: int) -> Tensor:
 
 
 AGGREGATORS: dict[str, Callable[[Batch, Tensor], Tensor]] = {
-    **{name: partial(aggregate, reduce=name) for name in ("mean", "sum", "max", "min")},  # type: ignore[arg-type]
+    **{name: partial(aggregate, reduce=name) for name in ("mean", "sum", "max", "min")},
     "var": partial(_central_moment, order=2),
     "std": lambda g, messages: (_central_moment(g, messages, 2) + STD_EPS).sqrt(),
     **{f"moment{order}": partial(_rooted_moment, order=order) for order in (3, 4, 5)},

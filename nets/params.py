@@ -25,6 +25,12 @@ class Section(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _truth_is_not_a_number(cls, value: Any, info: Any) -> Any:
+        is_switch = cls.model_fields[info.field_name].annotation is bool
+        return str(value) if isinstance(value, bool) and not is_switch else value
+
 
 class NetParams(Section):
     """The settings that every net has. `docs/configs.md` describes them."""

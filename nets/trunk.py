@@ -105,7 +105,7 @@ class Trunk(nn.Module, Generic[Params]):
             p = centre_and_normalise(g, p, params.normalise_eps) if params.normalise_p else p
         elif params.encoding_use == "output":
             p = pos_enc
-        if self.fuses:
+        if self.fuses and p is not None:
             h = self.Whp(dropout(g, torch.cat([h, p], dim=1), params.dropout_2, self.training))
             # A centred p cancels in a sum or a mean unless something non-linear comes first.
             h = h.relu() if params.fusion == "relu" else h

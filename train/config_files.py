@@ -1,6 +1,7 @@
 """Reading configs: JSON or YAML, with inheritance and overrides."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -36,11 +37,26 @@ def find_config(name: str | Path, folder: Path = Path()) -> Path:
     )
 
 
+def _once_each(pairs: list[tuple[Any, Any]]) -> Raw:
+    """Both parsers would silently keep the last of two values."""
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise ValueError(f"'{key}' is set twice")
+    return dict(pairs)
+
+
+class _StrictYaml(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        _once_each([(str(key.value), None) for key, _ in node.value if isinstance(key, yaml.ScalarNode)])
+        return super().construct_mapping(node, deep)
+
+
 def _parse(path: Path) -> Raw:
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is over {MAX_BYTES:,} bytes, which is too large for a config. Check the path.")
     try:
-        raw = (json.loads if path.suffix.lower() == ".json" else yaml.safe_load)(path.read_bytes())
+        text, is_json = path.read_bytes(), path.suffix.lower() == ".json"
+        raw = json.loads(text, object_pairs_hook=_once_each) if is_json else yaml.load(text, _StrictYaml)
     except (ValueError, yaml.YAMLError, RecursionError) as error:
         raise UserError(f"Cannot parse {path}: {' '.join(str(error).split())}. Correct it there.") from error
     if not isinstance(raw, dict):
@@ -48,7 +64,8 @@ def _parse(path: Path) -> Raw:
     return raw
 
 
-def _flatten(raw: Mapping[Any, Any], origin: str) -> Flat:
+def flatten(raw: Mapping[Any, Any], origin: str) -> Flat:
+    """Settings by dotted key. An unknown key is an error that names `origin`."""
     flat = {}
     for key, value in raw.items():
         if key not in SECTIONS:
@@ -84,7 +101,7 @@ def _read(path: Path, ancestors: int = 0) -> tuple[Flat, set[str]]:
     """A file's settings with those that it inherits, and the keys that it must have an effect through."""
     raw = _parse(path)
     parent = raw.pop("extends", None)
-    own = _flatten(raw, str(path))
+    own = flatten(raw, str(path))
     if parent is None:
         # The original's files all have a `gpu` section. They name its experiments, so they follow its code.
         return ({"follow": "code"} if "gpu" in raw else {}) | own, set(own) - ORIGINAL_IDLE
@@ -100,7 +117,7 @@ def load_config(name: str | Path, overrides: Mapping[str, Any] | None = None) ->
     """
     path = find_config(name)
     settings, stated = _read(path)
-    changes = _flatten(overrides or {}, "Overrides")
+    changes = flatten(overrides or {}, "Overrides")
     config = _resolve(settings | changes, f"{path} with its overrides" if changes else str(path))
     for key, reason in sorted(config.idle().items()):
         if key in changes:

@@ -72,7 +72,7 @@ class Trainer:
                 f"The loss became NaN or infinite in epoch {len(self.history)}, so training stopped. "
                 f"Earlier epochs are kept in {self.folder.path}. Start a new run with a lower --init_lr."
             ) from error
-        epoch = {
+        epoch: Epoch = {
             "epoch": len(self.history),
             "learning_rate": self.optimizer.schedule.lr,
             "train_loss": trained.loss(),

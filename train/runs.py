@@ -13,13 +13,14 @@ from gnn_lspe.data.errors import UserError
 from gnn_lspe.data.graphs import SPLITS
 from gnn_lspe.nets.load_net import count_parameters
 from gnn_lspe.train.config import Config
+from gnn_lspe.train.config_files import flatten, load_config
 from gnn_lspe.train.experiment import Experiment
 from gnn_lspe.train.loop import Result, Trainer
 from gnn_lspe.train.machine import Machine, versions
 from gnn_lspe.train.run_folder import Origin, RunFolder
 from gnn_lspe.train.weights import fit_chirality_rows, load_weights, read_weights
 
-STOP_RULES = ("epochs", "max_time")  # All that a resume may change.
+STOP_RULES = ("params.epochs", "params.max_time")  # All that a resume may change.
 log = logging.getLogger(__name__)
 
 
@@ -48,54 +49,52 @@ def start(config: Config, machine: Machine, data_dir: Path | None = None, weight
         return _train(folder, experiment, origin)
 
 
-def resume(run: Path | str, overrides: Mapping[str, Any], data_dir: Path | None = None, **machine: Any) -> Result:
-    """Continue a run, by default on the device, backend and threads that it started with."""
+def resume(
+    run: Path | str, overrides: Mapping[str, Any], data_dir: Path | None, config_name: str | None = None, **flags: Any
+) -> Result:
+    """Continue a run. `flags` are the device, backend and threads, by default those that it started with.
+
+    `config_name` and `overrides` may repeat the run's settings, but only the stop rules can change.
+    """
     folder = RunFolder.find(run)
-    for key in overrides.keys() - {f"params.{rule}" for rule in STOP_RULES}:
-        raise UserError(
-            f"{key} cannot change when resuming; only --epochs and --max_time can. Start a new run instead."
-        )
     with folder.lock():
-        origin, config = folder.origin(), folder.config(dict(overrides))
-        given = {name: value for name, value in machine.items() if value is not None}
-        kept = (
-            {"threads": origin.machine.threads}
-            if given.get("device", origin.machine.device) != origin.machine.device
-            else asdict(origin.machine)
-        )
+        origin, stored = folder.origin(), folder.config()
+        config = folder.config({key: overrides[key] for key in STOP_RULES if key in overrides})
+        asked = load_config(config_name, overrides) if config_name else folder.config(dict(overrides))
+        if key := _first_difference(asked, stored):
+            raise UserError(f"{key} cannot change when resuming; only --epochs and --max_time can. Start a new run.")
+
+        given = {name: value for name, value in flags.items() if value is not None}
+        same_device = given.get("device", origin.machine.device) == origin.machine.device
+        kept = asdict(origin.machine) if same_device else {"threads": origin.machine.threads}
         current = replace(origin, machine=Machine.choose(config.gpu, **(kept | given)), versions=versions())
         if current != origin:
-            log.warning(
-                "The device, backend, threads or libraries have changed, so results can differ in the last digits."
-            )
+            log.warning("The device, backend, threads or libraries have changed, so the run may not repeat exactly.")
         current = replace(current, data_dir=_absolute(folder.data_dir(data_dir)))
         experiment = _reopen(folder, config, current)
         if experiment.data.digest() != origin.data_digest:
             raise UserError(
                 f"This {config.dataset} is not the data that {folder.path} started on. Pass its --data-dir."
             )
-        if overrides:
-            folder.write_json("config.json", config.effective())
+        if config != stored:
             (folder.path / "result.json").unlink(missing_ok=True)
+            folder.write_json("config.json", config.effective())
         return _train(folder, experiment, current)
+
+
+def _first_difference(one: Config, other: Config) -> str | None:
+    """A setting that makes these two different experiments."""
+    first, second = (flatten(config.effective(), "") for config in (one, other))
+    keys = sorted((first.keys() | second.keys()) - {*STOP_RULES, "out_dir", "gpu.use", "gpu.id"})
+    return next((key for key in keys if first.get(key) != second.get(key)), None)
 
 
 def _reopen(folder: RunFolder, config: Config, origin: Origin) -> Experiment:
     started = folder.checkpoint_path.exists()
-    if started and _without_stop_rules(folder.checkpoint().config) != _without_stop_rules(config):
-        raise UserError(
-            f"{folder.path / 'config.json'} no longer matches the checkpoint. Undo the edit, or start a new run."
-        )
+    if started and (key := _first_difference(folder.checkpoint().config, config)):
+        raise UserError(f"{key} in {folder.path / 'config.json'} no longer matches the checkpoint. Undo the edit.")
     weights = Path(origin.weights) if origin.weights and not started else None
     return prepare(config, origin.machine, Path(origin.data_dir) if origin.data_dir else None, weights)
-
-
-def _with_params(config: Config, **changes: Any) -> Config:
-    return config.model_copy(update={"params": config.params.model_copy(update=changes)})
-
-
-def _without_stop_rules(config: Config) -> dict[str, Any]:
-    return _with_params(config, **dict.fromkeys(STOP_RULES)).effective()
 
 
 @contextmanager
@@ -142,7 +141,8 @@ def _cross_validate(folder: RunFolder, config: Config, origin: Origin) -> Result
         child = RunFolder(folder.path / f"fold_{fold}")
         child.path.mkdir(exist_ok=True)
         with child.lock():
-            experiment = _reopen(child, _with_params(config, fold=fold), origin)
+            params = config.params.model_copy(update={"fold": fold})
+            experiment = _reopen(child, config.model_copy(update={"params": params}), origin)
             child.write_start(experiment.config, replace(origin, data_digest=experiment.data.digest()))
             results.append(Trainer(experiment, child).fit())
 

@@ -80,10 +80,10 @@ class _Attention(torch.autograd.Function):
         ctx.arrays = inputs, _spread(table, places, width), balance
         ctx.plan, ctx.places, ctx.scale = plan, (places, all_places), head_width**-0.5
         ctx.zeros = np.zeros((1, columns + inputs.shape[1]), inputs.dtype)
-        arrays: Any = [result.numpy() for result in results]
+        arrays = [result.numpy() for result in results]
         attention_kernels.forward(
             *arrays, *ctx.arrays, _spread(view(weight).T, all_places, columns), ctx.zeros, pairs, runs
-        )  # type: ignore[call-arg]
+        )
         ctx.save_for_backward(x, weight, gamma, *results)
         return torch.from_numpy(arrays[0].take(places, axis=1))
 

@@ -1,0 +1,49 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from gnn_lspe.data.files import cache_dir
+
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = ROOT.parent / "shared"
+
+# Compiled kernels are kept between test runs, but nothing else is.
+KERNELS = cache_dir() / "kernels"
+os.environ["DGLBACKEND"] = "pytorch"
+sys.modules["outdated"] = None  # Keeps ogb from going online, should that be installed.
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def private_folders(tmp_path_factory):
+    cache = tmp_path_factory.mktemp("cache")
+    KERNELS.mkdir(parents=True, exist_ok=True)
+    (cache / "kernels").symlink_to(KERNELS)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GNN_LSPE_CACHE", str(cache))
+        patch.setenv("GNN_LSPE_DATA", str(tmp_path_factory.mktemp("data")))
+        patch.setenv("GNN_LSPE_MIRROR", "http://127.0.0.1:9")  # No test may reach a publisher.
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs the ../shared folder")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def toy_data(tmp_path_factory):
+    """A data folder with small made-up sets in the layouts of OGB (as MOLTOX21) and TU (as IMDB-BINARY)."""
+    from tests.helpers import write_ogb, write_tu
+
+    folder = tmp_path_factory.mktemp("toy")
+    write_ogb(folder / "ogbg_moltox21")
+    write_tu(folder / "IMDB-BINARY")
+    return folder

@@ -1,0 +1,110 @@
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import matplotlib.image
+import networkx as nx
+import numpy as np
+import pytest
+
+from gnn_lspe.data.catalogue import DATASETS
+from gnn_lspe.data.encodings.laplacian import laplacian_eigenvectors
+from gnn_lspe.pictures import figure
+from gnn_lspe.train.config import KEYS
+from gnn_lspe.train.config_files import bundled_configs
+from tests.conftest import ROOT
+from tests.helpers import from_networkx, run
+
+
+def python(*arguments, cwd=ROOT):
+    return subprocess.run([sys.executable, *arguments], cwd=cwd, capture_output=True, text=True, check=False)
+
+
+def test_help_imports_nothing_heavy():
+    done = python("-X", "importtime", "main_ZINC.py", "--help")
+    assert "--lr_schedule_patience" in done.stdout and not re.search("torch|numpy|pydantic", done.stderr)
+
+
+def test_a_checkout_without_links_says_so_in_one_line(tmp_path):
+    shutil.copy(ROOT / "main_ZINC.py", tmp_path)
+    (tmp_path / "gnn_lspe").mkdir()
+    shutil.copy(ROOT / "gnn_lspe/__init__.py", tmp_path / "gnn_lspe")
+    (tmp_path / "gnn_lspe/layers").write_text("../layers")
+    (line,) = python("main_ZINC.py", cwd=tmp_path).stderr.splitlines()
+    assert "core.symlinks=true" in line
+
+
+def test_a_misspelt_flag_gets_a_suggestion(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        run("train", "--config", "demo", "--epohcs", 3)
+    assert "Did you mean '--epochs'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (("--set", "net_params.L"), "--set takes KEY=VALUE"),
+        (("--set", "L=3"), "Did you mean 'net_params.L'"),
+        (("--residual", "maybe"), "net_params.residual cannot be 'maybe'"),
+        (("--layer_norm", "True"), "layer_norm would have no effect"),
+        (("--device", "cuda:99"), "Cannot use cuda:99"),
+        (("--device", "gpu"), "Use cpu, cuda or cuda:N"),
+        (("--resume", "nowhere"), "There is no run in nowhere"),
+    ],
+)
+def test_a_faulty_flag_is_explained(capsys, flags, message):
+    assert run("train", "--config", "demo", *flags) == 2
+    assert message in capsys.readouterr().err
+
+
+@pytest.fixture(scope="module")
+def demo_run(tmp_path_factory):
+    out = tmp_path_factory.mktemp("demo")
+    assert run("train", "--config", "demo", "--epochs", 8, "--out_dir", out, "--print_epoch_interval", 5) == 0
+    return next(out.iterdir())
+
+
+def test_the_demo_learns_and_is_not_called_zinc(demo_run):
+    from gnn_lspe import load_dataset
+
+    result, labels = json.loads((demo_run / "result.json").read_text()), load_dataset("DEMO").test.labels
+    assert result["dataset"] == "DEMO" and "ZINC" not in demo_run.name
+    assert result["test"] < 0.6 * np.abs(labels - np.median(labels)).mean()
+    assert result["original"]["epoch"] == 7 and result["original"]["protocol"] == "last epoch, mean of batch means"
+
+
+@pytest.mark.parametrize("name", [name for name, path in bundled_configs().items() if path.parent.name == "table3"])
+def test_the_ablations_train(name, tmp_path):
+    assert run("train", "--config", name, "--dataset", "DEMO", "--L", 1, "--epochs", 2, "--out_dir", tmp_path) == 0
+    losses = np.genfromtxt(next(tmp_path.glob("*/history.csv")), delimiter=",", names=True)["train_loss"]
+    assert losses[1] < losses[0]
+
+
+def test_draw(demo_run, capsys):
+    assert run("draw", demo_run, "--index", 4, "--columns", 2) == 0
+    assert matplotlib.image.imread(demo_run / "viz/test4.png").std() > 0.05
+    assert run("draw", demo_run, "--index", 500) == 2
+    assert "from 0 to 499" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("dataset", ["ZINC", "OGBG-MOLTOX21", "IMDB-BINARY"])
+def test_a_picture_colours_each_node_by_its_features(dataset):
+    graph, learned = from_networkx(nx.lollipop_graph(3, 2), seed=0), np.array([[-2.0], [-1], [0], [1], [2]])
+    top, bottom = (panel.collections[1].get_array() for panel in figure(graph, DATASETS[dataset], learned, "").axes[:2])
+    assert np.array_equal(top, learned[:, 0]) and np.array_equal(bottom, laplacian_eigenvectors(graph, 1)[:, 0])
+
+
+def test_the_python_examples_in_the_docs_run(demo_run, monkeypatch, tmp_path):
+    shutil.copytree(demo_run, tmp_path / "out/demo/run")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL):
+        exec(example, names)
+    assert names["scores"].shape == (8, 1) and names["h"].shape == (names["batch"].num_nodes(), 32)
+
+
+def test_every_config_key_is_documented():
+    docs = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
+    assert [key for key in KEYS if not re.search(rf"[`.]{key.rpartition('.')[2]}`", docs)] == []
