@@ -73,9 +73,7 @@ def resume(
         current = replace(current, data_dir=_absolute(folder.data_dir(data_dir)))
         experiment = _reopen(folder, config, current)
         if experiment.data.digest() != origin.data_digest:
-            raise UserError(
-                f"This {config.dataset} is not the data that {folder.path} started on. Pass its --data-dir."
-            )
+            raise UserError(f"This {config.dataset} is not the data that the run started on. Pass its --data-dir.")
         if config != stored:
             (folder.path / "result.json").unlink(missing_ok=True)
             folder.write_json("config.json", config.effective())
