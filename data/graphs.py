@@ -11,6 +11,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 
 from gnn_lspe.data.dgl_import import import_dgl
+from gnn_lspe.data.errors import UserError
 
 Array = NDArray[Any]
 Split = dict[str, Array]  # The indices of the graphs in each of `SPLITS`.
@@ -137,6 +138,8 @@ class Graphs:
         num_nodes, num_edges = plain(graph.batch_num_nodes().long()), plain(graph.batch_num_edges().long())
         first_node = np.repeat(offsets(num_nodes)[:-1], num_edges)
         src, dst = ((plain(ends) - first_node).astype(np.int32) for ends in graph.edges())
+        if any(((ends < 0) | (ends >= np.repeat(num_nodes, num_edges))).any() for ends in (src, dst)):
+            raise UserError("The graph's edges do not match its batch sizes. Batch it again with dgl.batch.")
         return cls(
             num_nodes,
             num_edges,

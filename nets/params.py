@@ -4,7 +4,7 @@ Options on which the paper and its code disagree default to the paper. Each net'
 gives the code's values.
 """
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
@@ -27,9 +27,12 @@ class Section(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _truth_is_not_a_number(cls, value: Any, info: Any) -> Any:
-        is_switch = cls.model_fields[info.field_name].annotation is bool
-        return str(value) if isinstance(value, bool) and not is_switch else value
+    def _as_typed(cls, value: Any, info: Any) -> Any:
+        """Take a choice in any letter case, and do not take true for the number 1."""
+        kind = cls.model_fields[info.field_name].annotation
+        if get_origin(kind) is Literal:
+            return {str(choice).lower(): choice for choice in get_args(kind)}.get(str(value).strip().lower(), value)
+        return str(value) if isinstance(value, bool) and kind is not bool else value
 
 
 class NetParams(Section):
@@ -72,11 +75,6 @@ class NetParams(Section):
     def projects_p(self) -> bool:
         """Whether anything reads the last layer's p."""
         return self.lspe and (self.fusion != "none" or self.use_lapeig_loss)
-
-    @field_validator("chirality_rows", mode="before")
-    @classmethod
-    def _number(cls, value: Any) -> Any:
-        return int(value) if isinstance(value, str) and value.isdecimal() else value
 
     @model_validator(mode="after")
     def _nothing_is_ignored(self) -> Self:
@@ -131,10 +129,10 @@ class PNAParams(NetParams):
     @classmethod
     def _known_names(cls, names: str, info: Any) -> str:
         known = list(AGGREGATORS if info.field_name == "aggregators" else SCALER_POWERS)
-        for name in names.split() or [""]:
+        for name in names.lower().split() or [""]:
             if name not in known:
                 raise ValueError(f"'{name}' is unknown. {suggest(name, known)}")
-        return names
+        return " ".join(names.lower().split())
 
     def idle(self) -> dict[str, str]:
         reasons = super().idle()

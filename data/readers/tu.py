@@ -21,6 +21,8 @@ def read_tu(source: Path, name: str) -> tuple[Graphs, Split]:
             f"{name}_graph_indicator.txt in {source} must count up through the {len(labels):,} graphs "
             f"of {name}_graph_labels.txt. Restore both."
         )
+    if not len(ends):
+        raise UserError(f"{name}_A.txt in {source} lists no edges. Restore it.")
     owners = graph_of.take(ends, mode="clip")
     bad = ((ends < 0) | (ends >= len(graph_of))).any(axis=1) | (owners[:, 0] != owners[:, 1])
     if bad.any():

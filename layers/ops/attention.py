@@ -17,7 +17,7 @@ from gnn_lspe.data.encodings.adjacency import even_runs
 from gnn_lspe.data.graphs import Array
 from gnn_lspe.data.jit import kernel, workers
 from gnn_lspe.layers.ops import attention_kernels
-from gnn_lspe.layers.ops.fused import pad_columns, round_up, view
+from gnn_lspe.layers.ops.fused import pad_columns, require_dtype, round_up, view
 from gnn_lspe.layers.ops.pairs import PairRule, dense_pairs
 from gnn_lspe.layers.ops.simd import LANES
 
@@ -121,6 +121,7 @@ def full_attention(
     `weight` is those of V, Q, K, Q_2 and K_2, one below the other. `edge_terms` is [E e, E_2 e] for
     each row of the edge table that `index` picks from.
     """
+    require_dtype(g, x, weight)
     plan = g.derived(_plan, rule, index, len(edge_terms), workers())
     out: Tensor = _Attention.apply(plan, heads, x, weight, edge_terms, gamma)
     return out

@@ -50,6 +50,11 @@ def require_shape(name: str, tensor: Tensor, *shape: int) -> None:
         raise ValueError(f"{name} has shape {tuple(tensor.shape)}, but this layer and graph need {shape}.")
 
 
+def require_dtype(g: Batch, *tensors: Tensor) -> None:
+    if any(tensor.dtype != g.dtype for tensor in tensors):
+        raise TypeError(f"The layer and all its inputs must be {g.dtype}.")
+
+
 def chunks(g: Batch, workers: int, nodes_per_chunk: int) -> Array:
     """(workers, chunks, 4): first and last-plus-one node and edge of runs of whole graphs.
 

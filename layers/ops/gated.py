@@ -14,7 +14,16 @@ from gnn_lspe.data.graphs import Array
 from gnn_lspe.data.jit import workers
 from gnn_lspe.layers.ops import gated_kernels
 from gnn_lspe.layers.ops.finish_kernels import MEAN_GRAD, SCALE, TABLE_ROWS, fill_gradient_means, fill_table
-from gnn_lspe.layers.ops.fused import chunks, dropout_seed, padded, require_shape, round_up, view, workspace
+from gnn_lspe.layers.ops.fused import (
+    chunks,
+    dropout_seed,
+    padded,
+    require_dtype,
+    require_shape,
+    round_up,
+    view,
+    workspace,
+)
 from gnn_lspe.layers.ops.gated_kernels import NODE_SCRATCH, OWN_H, RECEIVER, VALUE_H
 
 NODES_PER_CHUNK = 112
@@ -141,8 +150,7 @@ def gated_layers(
         blocks[joint], from_p = blocks[joint].chunk(2, dim=2)
         blocks.append(from_p)
     weights = torch.stack(blocks, dim=1)
-    if any(x.dtype != g.dtype for x in (weights, *streams)):
-        raise TypeError(f"The layer and all its inputs must be {g.dtype}.")
+    require_dtype(g, weights, *streams)
     biases = torch.stack([linear.bias for layer in layers for linear in layer.maps]).unflatten(0, (len(layers), -1))
 
     modules = [norm for layer in layers for norm in layer.norms]

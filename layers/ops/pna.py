@@ -19,7 +19,7 @@ from gnn_lspe.data.graphs import Array, offsets
 from gnn_lspe.data.jit import workers
 from gnn_lspe.layers.edge_table import EdgeTable
 from gnn_lspe.layers.ops import pna_kernels
-from gnn_lspe.layers.ops.fused import chunks, pad_columns, padded, require_shape, round_up, view
+from gnn_lspe.layers.ops.fused import chunks, pad_columns, padded, require_dtype, require_shape, round_up, view
 from gnn_lspe.layers.ops.pna_kernels import STATISTICS
 from gnn_lspe.layers.ops.product import STRIP
 
@@ -148,6 +148,7 @@ def pna_convolution(
     pre_bias, post_bias = (torch.stack([linear.bias for linear in maps]) for maps in (pre, post))
     (towers, width, _), in_width, out_width = pre_weight.shape, x.shape[-1], post_weight.shape[1]
     require_shape("The towers' input", x, g.num_nodes, towers, (pre_weight.shape[2] - e.rows.shape[1]) // 2)
+    require_dtype(g, x, pre_weight, e.rows)
     plan = g.derived(_plan, aggregation, e.index, workers(), NODES_PER_FEATURE * max(width, STRIP))
     degrees = len(plan.places)
 

@@ -101,6 +101,7 @@ def first_row(row):
         ("test.csv.gz", first_row("0"), "no row twice"),
         ("_A.txt", first_row("1,50"), "row 1: these are not two nodes of one graph"),
         ("_A.txt", first_row("0,1"), "row 1: these are not two nodes of one graph"),
+        ("_A.txt", lambda _: "", "lists no edges"),
         ("indicator.txt", first_row("7"), "must count up"),
         ("labels.txt", first_row("5"), "is not in one of 2 classes"),
     ],

@@ -34,6 +34,13 @@ def streams(dtype=torch.float64):
     return [torch.randn(rows, 6, dtype=dtype, requires_grad=True) for rows in (11, 11, len(GRAPHS.src))]
 
 
+@pytest.mark.parametrize("name", LAYERS)
+def test_inputs_of_another_float_type_never_reach_a_kernel(name):
+    h, p, e = streams()
+    with pytest.raises(TypeError, match="must be torch.float32"):
+        LAYERS[name]().double()(GRAPHS.to_dgl(), h.float(), p.float(), e)
+
+
 def test_gatedgcn_by_hand():
     layer = GatedGCNLayer(1, 1, batch_norm=False)
     for name, parameter in layer.named_parameters():

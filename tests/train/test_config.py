@@ -50,6 +50,11 @@ def test_a_users_own_config_takes_the_corrected_form(load):
     assert (config.follow, config.net_params.lspe_residual, config.params.drop_small) == ("paper", True, False)
 
 
+def test_choices_take_any_letter_case(load):
+    config = load("model: pna\ndataset: Zinc\nnet_params: {pe_init: ' Rand_Walk', aggregators: MEAN  Max}")
+    assert (config.model, config.net_params.pe_init, config.net_params.aggregators) == ("PNA", "rand_walk", "mean max")
+
+
 def test_an_option_wins_over_follow():
     params = load_config("GatedGCN_MOLTOX21_LSPE", {"net_params.lspe_residual": True}).net_params
     assert (params.lspe_residual, params.fusion) == (True, "linear")
