@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -107,21 +108,24 @@ class Experiment:
         self.optimizer = Adam(self.net, params)
         keep_freed_memory()
 
-    def _run(self, batches: Iterable[Array], step: Callable[[Batch], tuple[Tensor, Tensor]]) -> Pass:
-        order, scores, losses, counts = [], [], [], []
+    def _run(self, batches: Iterable[Array], count: int, step: Callable[[Batch], tuple[Tensor, Tensor]]) -> Pass:
+        # One array, as a tensor kept from each step would scatter the heap and be copied again at the end.
+        scores = torch.empty(count, self.config.info.outputs, device=self.machine.device)
+        order, losses, label_counts, done = [], [], [], 0
         for indices in batches:
             g = self.machine.batch(self.data.graphs.select(indices))
-            loss, batch_scores = step(g)
+            loss, scores[done : done + len(indices)] = step(g)
+            done += len(indices)
             order.append(indices)
-            scores.append(batch_scores.detach())
-            losses.append(loss.detach())
-            counts.append(np.count_nonzero(~np.isnan(g.graphs.labels)))
+            losses.append(loss)
+            label_counts.append(np.count_nonzero(~np.isnan(g.graphs.labels)))
             if (g.device.type == "cpu" or len(losses) % GPU_STEPS_PER_CHECK == 0) and not loss.isfinite():
                 raise NonFiniteLoss
-        all_losses, all_scores = torch.stack(losses).double().cpu().numpy(), torch.cat(scores).cpu().numpy()
+        all_losses = torch.stack(losses).double().cpu().numpy()
         if not np.isfinite(all_losses).all():
             raise NonFiniteLoss
-        return Pass(self.data.graphs.labels[np.concatenate(order)], all_scores, all_losses, np.array(counts))
+        labels = self.data.graphs.labels[np.concatenate(order)]
+        return Pass(labels, scores.cpu().numpy(), all_losses, np.array(label_counts))
 
     @property
     def steps_per_epoch(self) -> int:
@@ -139,11 +143,12 @@ class Experiment:
             loss.backward()
             self.optimizer.step()
             after_step()
-            return loss, output.scores
+            return loss.detach(), output.scores.detach()
 
         self.net.train()
-        batch_size = self.config.params.batch_size
-        return self._run(DataLoader(self.train_indices, batch_size, shuffle=True, collate_fn=np.array), step)  # type: ignore[arg-type]
+        indices: Any = self.train_indices
+        batches = DataLoader(indices, self.config.params.batch_size, shuffle=True, collate_fn=np.array)
+        return self._run(batches, len(indices), step)
 
     @torch.no_grad()
     def evaluate(self, split: str) -> Evaluation:
@@ -158,7 +163,10 @@ class Experiment:
         kept, dropped = (
             [part[i : i + size] for i in range(0, len(part), size)] for part in (indices[keeps], indices[~keeps])
         )
-        done, count = self._run(DataLoader(kept + dropped, batch_size=None, collate_fn=np.array), step), keeps.sum()  # type: ignore[arg-type]
+        batches: Any = kept + dropped
+        # Starting a loader draws a number, so this keeps the generator in step with the original's.
+        done = self._run(DataLoader(batches, batch_size=None, collate_fn=np.array), len(indices), step)
+        count = keeps.sum()
         return Evaluation(
             score(self.task.metric, done.labels, done.scores),
             done.loss(),
