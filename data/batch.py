@@ -97,7 +97,7 @@ class Batch:
 
     @cached_property
     def labels(self) -> Tensor:
-        return self.tensor(self.graphs.labels)
+        return self.tensor(self.graphs.targets)
 
     @cached_property
     def dgl_graph(self) -> Any:

@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from gnn_lspe.data.graphs import Graphs, Split
-from gnn_lspe.data.readers import demo, ogb, superpixels, tu, zinc
+from gnn_lspe.data.readers import counting, demo, expressivity, ogb, superpixels, tu, zinc
 
 Features = tuple[int, ...] | int  # The number of categories in each column, or the number of real columns.
-Metric = Literal["mae", "rmse", "rocauc", "ap", "accuracy"]
+Metric = Literal["mae", "rmse", "rocauc", "ap", "accuracy", "r2"]
 
 
 @dataclass(frozen=True)
@@ -18,7 +17,8 @@ class DatasetInfo:
     """What is known of a data set before it is read.
 
     `family` names the original's nets and protocol that it uses. `unpacked` lists what may stand in
-    the data folder in place of the archive at `url`. With `folds`, it has no fixed split.
+    the data folder in place of the archive at `url`. With `folds`, it has no fixed split. `on_nodes` says that each
+    node has a label. A set with no `url` is bundled or generated, and its `read` takes no path.
     """
 
     name: str
@@ -27,10 +27,13 @@ class DatasetInfo:
     outputs: int
     node_features: Features
     edge_features: Features
-    read: Callable[[Path], tuple[Graphs, Split]]
+    read: Callable[..., tuple[Graphs, Split]] | None
     url: str | None
     unpacked: tuple[str, ...] = ()
     folds: int = 0
+    fold_seed: int = 0
+    on_nodes: bool = False
+    saved_as: str | None = None  # The download's name, if it is no zip file.
 
 
 def _ogb(short: str, tasks: int, metric: Metric, archive: str | None = None) -> DatasetInfo:
@@ -46,6 +49,29 @@ def _ogb(short: str, tasks: int, metric: Metric, archive: str | None = None) -> 
 def _imdb(name: str, classes: int) -> DatasetInfo:
     read = partial(tu.read_tu, name=name)
     return DatasetInfo(name, "ZINC", "accuracy", classes, (1,), (1,), read, tu.URL.format(name), (name,), folds=10)
+
+
+def _expressivity(
+    name: str, outputs: int, features: Features, read: Callable[..., tuple[Graphs, Split]], **more: Any
+) -> DatasetInfo:
+    settings: dict[str, Any] = {"url": None, "folds": 5, "fold_seed": 123} | more
+    return DatasetInfo(name, "ZINC", "accuracy", outputs, features, (1,), read, **settings)
+
+
+def _exp(name: str) -> DatasetInfo:
+    url = expressivity.EXP_URL.format(name)
+    return _expressivity(name, 1, (2,), expressivity.read_exp, url=url, unpacked=(name,), saved_as=f"{name}.txt")
+
+
+def _counting(kind: str, column: int, pattern: str) -> DatasetInfo:
+    read, copies = (
+        partial(counting.read_counting, kind=kind, column=column),
+        (f"count_{kind}/raw/data.mat", "counting.npz"),
+    )
+    return DatasetInfo(
+        f"COUNT-{pattern}", "ZINC", "mae", 1, 1, (1,), read, counting.URL.format(kind), copies, on_nodes=True,
+        saved_as=f"count_{kind}.mat",
+    )  # fmt: skip
 
 
 DATASETS = {
@@ -71,5 +97,13 @@ DATASETS = {
         DatasetInfo(
             "CIFAR10", "ZINC", "accuracy", 10, 5, 1, superpixels.read_superpixels, superpixels.URL, (superpixels.FILE,)
         ),
+        _expressivity("CSL", 10, 1, expressivity.make_csl),
+        _exp("EXP"),
+        _exp("CEXP"),
+        _expressivity("TRI", 1, 1, partial(expressivity.make_tri, extrapolate=False), on_nodes=True),
+        _expressivity("TRIX", 1, 1, partial(expressivity.make_tri, extrapolate=True), on_nodes=True),
+        *(_counting(kind, *column) for kind, names in counting.PATTERNS.items() for column in enumerate(names)),
     )
 }
+# What GPSE is pre-trained on. `gpse` makes it from any of the sets above, or from SMILES.
+SKELETONS = DatasetInfo("SKELETONS", "ZINC", "r2", 62, (1,), (1,), read=None, url=None)

@@ -17,7 +17,7 @@ def invalid_features(array: Array, features: Features) -> Array:
     return np.logical_not(valid.all(axis=1))
 
 
-def check_graphs(graphs: Graphs, info: DatasetInfo, source: Path) -> None:
+def check_graphs(graphs: Graphs, info: DatasetInfo, source: Path | str) -> None:
     def refuse(bad: Array, starts: Array | None, problem: str) -> None:
         if bad.any():
             index = bad.argmax() if starts is None else np.searchsorted(starts, bad.argmax(), side="right") - 1
@@ -37,4 +37,5 @@ def check_graphs(graphs: Graphs, info: DatasetInfo, source: Path) -> None:
         labels = graphs.labels
         refuse(((labels != 0) & (labels != 1) & ~np.isnan(labels)).any(axis=1), None, "has a label other than 0 or 1")
     if info.metric == "accuracy":
-        refuse(invalid_features(graphs.labels, (info.outputs,)), None, f"is not in one of {info.outputs} classes")
+        classes, starts = max(info.outputs, 2), graphs.node_offsets if info.on_nodes else None
+        refuse(invalid_features(graphs.targets, (classes,)), starts, f"is not in one of {classes} classes")

@@ -2,7 +2,9 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,11 +12,11 @@ from gnn_lspe.data.cache import cached_arrays
 from gnn_lspe.data.catalogue import DATASETS, DatasetInfo
 from gnn_lspe.data.checks import check_graphs
 from gnn_lspe.data.download import download, find
-from gnn_lspe.data.encodings import with_encoding
+from gnn_lspe.data.encodings import ENCODINGS, encoding_name, with_encoding
+from gnn_lspe.data.encodings.interface import Options
 from gnn_lspe.data.errors import UserError, suggest
 from gnn_lspe.data.files import default_data_dir
 from gnn_lspe.data.graphs import SPLITS, Array, Graphs, Split, digest
-from gnn_lspe.data.readers.demo import demo_file
 
 
 @dataclass(frozen=True)
@@ -37,30 +39,30 @@ class Dataset:
     def test(self) -> Graphs:
         return self.graphs.select(self.split["test"])
 
-    def with_encoding(self, name: str, dim: int) -> "Dataset":
-        """The same set with `pos_enc` on its nodes. `name` is `rand_walk` or `lap_pe`."""
-        return replace(self, graphs=with_encoding(self.graphs, name, dim))
+    def with_encoding(self, name: str, dim: int | None = None, **options: Any) -> "Dataset":
+        """The same set with `pos_enc` on its nodes. `options` are the encoding's settings in `net_params`."""
+        name = encoding_name(name)
+        settings = Options(dim or ENCODINGS[name].default_dim, **{"draw": 0} | options)  # type: ignore[arg-type]
+        return replace(self, graphs=with_encoding(self.graphs, name, settings))
 
     def digest(self) -> str:
         """A hash of the graphs, their labels and the split."""
         return digest(*replace(self.graphs, pos_enc=None).arrays().values(), *self.split.values())
 
 
-def _locate(info: DatasetInfo, data_dir: Path) -> Path:
-    if info.url is None:
-        return demo_file()
-    if source := find(info.url, data_dir, info.unpacked):
+def _locate(info: DatasetInfo, url: str, data_dir: Path) -> Path:
+    if source := find(url, data_dir, info.unpacked, info.saved_as):
         return source
     for pickled in (data_dir / f"{info.name}.pkl", data_dir / "molecules" / f"{info.name}.pkl"):
         if pickled.exists():
             raise UserError(
-                f"{pickled} is a pickle, which could run code, so it is not opened. Save {info.url} in "
+                f"{pickled} is a pickle, which could run code, so it is not opened. Save {url} in "
                 f"{data_dir} instead, or leave out --data-dir to have it downloaded."
             )
-    return download(info.url, data_dir)
+    return download(url, data_dir, info.saved_as)
 
 
-def _content_digest(source: Path) -> str:
+def content_digest(source: Path) -> str:
     state = hashlib.sha256()
     # The original leaves a large `processed` folder beside OGB's files, which is not read.
     files = (path for path in source.rglob("*") if path.is_file() and path.parent.name != "processed")
@@ -70,13 +72,18 @@ def _content_digest(source: Path) -> str:
     return state.hexdigest()[:24]
 
 
-def _fold(labels: Array, folds: int, fold: int) -> Split:
-    """Stratified, and the same for every seed: part `fold` tests, and the next one validates."""
-    from sklearn.model_selection import StratifiedKFold
+def _fold(graphs: Graphs, info: DatasetInfo, fold: int, fixed: Split) -> Split:
+    """The same for every seed: part `fold` tests, unless the set has a `fixed` test split, and the next validates."""
+    from sklearn.model_selection import KFold, StratifiedKFold
 
-    parts = [part for _, part in StratifiedKFold(folds, shuffle=True, random_state=0).split(labels, labels)]
-    test, valid = parts[fold], parts[(fold + 1) % folds]
-    return {"train": np.setdiff1d(np.arange(len(labels)), np.concatenate([test, valid])), "valid": valid, "test": test}
+    folded = np.arange(len(graphs) - len(fixed.get("test", ())))
+    splitter = (KFold if info.on_nodes else StratifiedKFold)(info.folds, shuffle=True, random_state=info.fold_seed)
+    try:
+        parts = [part for _, part in splitter.split(folded, None if info.on_nodes else graphs.labels[:, 0])]
+    except ValueError as error:
+        raise UserError(f"This copy of {info.name} has too few graphs for {info.folds} folds. Restore it.") from error
+    test, valid = parts[fold], parts[(fold + 1) % info.folds]
+    return {"train": np.setdiff1d(folded, np.concatenate([test, valid])), "valid": valid, "test": test} | fixed
 
 
 def dataset_info(name: str) -> DatasetInfo:
@@ -88,14 +95,16 @@ def dataset_info(name: str) -> DatasetInfo:
 def load_dataset(name: str, data_dir: Path | str | None = None, fold: int = 0) -> Dataset:
     """Read a data set from `data_dir`, downloading it if need be. `fold` is for sets with no fixed split."""
     info = dataset_info(name)
-    source = _locate(info, Path(data_dir or default_data_dir()).expanduser())
+    source = _locate(info, info.url, Path(data_dir or default_data_dir()).expanduser()) if info.url else None
 
     def read() -> dict[str, Array]:
-        graphs, split = info.read(source)
-        check_graphs(graphs, info, source)
+        assert info.read
+        graphs, split = info.read(source) if source else info.read()
+        check_graphs(graphs, info, source or info.name)
         return graphs.arrays() | split
 
-    arrays = cached_arrays("datasets", f"{info.name}-{_content_digest(source)}", read)
+    origin = content_digest(source) if source else f"{version('rdkit')}-{version('networkx')}"
+    arrays = cached_arrays("datasets", f"{info.name}-{origin}", read)
     split = {part: arrays.pop(part) for part in SPLITS if part in arrays}
     graphs = Graphs(**arrays)
-    return Dataset(info, graphs, _fold(graphs.labels[:, 0], info.folds, fold) if info.folds else split)
+    return Dataset(info, graphs, _fold(graphs, info, fold, split) if info.folds else split)

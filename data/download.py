@@ -16,19 +16,19 @@ from gnn_lspe.data.files import atomic_write, cache_dir
 log = logging.getLogger(__name__)
 
 
-def find(url: str, data_dir: Path, unpacked: Sequence[str] = ()) -> Path | None:
+def find(url: str, data_dir: Path, unpacked: Sequence[str] = (), saved_as: str | None = None) -> Path | None:
     """A local copy: one of the `unpacked` names in `data_dir`, or the archive there or among the downloads."""
-    name = url.rsplit("/", 1)[1]
+    name = saved_as or url.rsplit("/", 1)[1]
     places = [*(data_dir / entry for entry in (*unpacked, name)), cache_dir() / "downloads" / name]
     return next((path for path in places if path.exists()), None)
 
 
-def download(url: str, data_dir: Path) -> Path:
-    """Download a zip file into `data_dir`, or into the cache if that is read-only."""
+def download(url: str, data_dir: Path, saved_as: str | None = None) -> Path:
+    """Download a zip file, or another file to be `saved_as`, into `data_dir` or, if that is read-only, the cache."""
     import pooch
     import requests
 
-    name = url.rsplit("/", 1)[1]
+    name = saved_as or url.rsplit("/", 1)[1]
     mirror = os.environ.get("GNN_LSPE_MIRROR")
     source = f"{mirror.rstrip('/')}/{name}" if mirror else url
     with suppress(OSError):
@@ -47,6 +47,9 @@ def download(url: str, data_dir: Path) -> Path:
                 reason = f"HTTP {error.response.status_code}" if error.response is not None else type(error).__name__
                 raise UserError(f"{name} is not in {data_dir}, and its download failed ({reason}). {remedy}") from error
             file.flush()
-            if not zipfile.is_zipfile(file.name):
+            if saved_as is None and not zipfile.is_zipfile(file.name):
                 raise UserError(f"{source} did not send a whole zip file. {remedy}")
+            with Path(file.name).open("rb") as saved:
+                if saved.read(100).lstrip()[:1] in (b"<", b""):
+                    raise UserError(f"{source} sent a web page or nothing, not {name}. {remedy}")
     return path

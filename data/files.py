@@ -1,11 +1,12 @@
 """Where files live, and how they are written."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, Any, BinaryIO
 
+import numpy as np
 from platformdirs import user_cache_path, user_data_path
 
 
@@ -38,3 +39,10 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_rows(file: IO[bytes], shape: tuple[int, int], blocks: Iterable[Any]) -> None:
+    """Write a float32 table in NumPy's format, without holding more than a block of its rows."""
+    np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": shape})
+    for block in blocks:
+        file.write(np.ascontiguousarray(block, "<f4").reshape(-1).view(np.uint8).data)

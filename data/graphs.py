@@ -1,7 +1,8 @@
 """Many graphs in a few flat arrays."""
 
 import hashlib
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
@@ -49,6 +50,7 @@ class Graphs:
         node_feat, edge_feat: (nodes, columns) and (edges, columns), categories or real values.
         labels: (graphs, targets) float32, NaN where missing.
         pos_enc: (nodes, k), once an encoding is attached.
+        node_labels: (nodes, targets) float32, for tasks on nodes.
     """
 
     num_nodes: Array
@@ -59,6 +61,7 @@ class Graphs:
     edge_feat: Array
     labels: Array
     pos_enc: Array | None = None
+    node_labels: Array | None = None
 
     @cached_property
     def node_offsets(self) -> Array:
@@ -98,15 +101,53 @@ class Graphs:
             self.node_feat.take(nodes, axis=0),
             self.edge_feat.take(edges, axis=0),
             self.labels[chosen],
-            None if self.pos_enc is None else self.pos_enc.take(nodes, axis=0),
+            *(None if array is None else array.take(nodes, axis=0) for array in (self.pos_enc, self.node_labels)),
         )
+
+    def blocks(self, nodes: int) -> "Iterator[Graphs]":
+        """The graphs in order, in runs of about this many nodes."""
+        bounds = np.flatnonzero(np.diff(self.node_offsets[:-1] // nodes)) + 1
+        return (self.select(part) for part in np.split(np.arange(len(self)), bounds))
+
+    @property
+    def targets(self) -> Array:
+        """What a net predicts: the nodes' labels if there are any, and else the graphs'."""
+        return self.labels if self.node_labels is None else self.node_labels
+
+    def bare(self) -> "Graphs":
+        """The structure alone."""
+        return self.of_edges(self.num_nodes, self.num_edges, self.src, self.dst)
+
+    def simple(self) -> "Graphs":
+        """The structure alone, with each edge once in each direction."""
+        (src, dst), total = self.endpoints(), max(self.node_offsets[-1], 1)
+        pairs = np.sort(np.concatenate([src * total + dst, dst * total + src]))
+        src, dst = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], total)  # Ten times as fast as `np.unique`.
+        num_edges = np.diff(np.searchsorted(src, self.node_offsets))
+        first_node = np.repeat(self.node_offsets[:-1], num_edges)
+        return self.of_edges(self.num_nodes, num_edges, src - first_node, dst - first_node)
+
+    @classmethod
+    def of_edges(cls, num_nodes: ArrayLike, num_edges: ArrayLike, src: ArrayLike, dst: ArrayLike) -> "Graphs":
+        """Graphs with no labels, and category 0 on every node and edge."""
+        nodes, edges = np.asarray(num_nodes, np.int64), np.asarray(num_edges, np.int64)
+        features = (np.zeros((sizes.sum(), 1), np.uint8) for sizes in (nodes, edges))
+        ends = (np.asarray(array, np.int32) for array in (src, dst))
+        return cls(nodes, edges, *ends, *features, np.empty((len(nodes), 0), np.float32))  # type: ignore[call-arg]
+
+    @classmethod
+    def from_networkx(cls, graphs: Iterable[Any]) -> "Graphs":
+        """The structure of undirected networkx graphs whose nodes are 0 to n - 1."""
+        listed = [(len(graph), np.array(graph.to_directed(as_view=True).edges).reshape(-1, 2)) for graph in graphs]
+        src, dst = np.concatenate([edges for _, edges in listed]).T
+        return cls.of_edges([size for size, _ in listed], [len(edges) for _, edges in listed], src.copy(), dst.copy())
 
     def __len__(self) -> int:
         return len(self.num_nodes)
 
     def __getitem__(self, index: int) -> tuple[Any, torch.Tensor]:
         graph = self.select([index])
-        return graph.to_dgl(), torch.from_numpy(graph.labels[0])
+        return graph.to_dgl(), torch.from_numpy(graph.labels[0] if graph.node_labels is None else graph.node_labels)
 
     def __iter__(self) -> Iterator[tuple[Any, torch.Tensor]]:
         return (self[index] for index in range(len(self)))
@@ -133,7 +174,7 @@ class Graphs:
 
         def features(frame: Any, rows: int) -> Array:
             feat = plain(frame["feat"]) if "feat" in frame else np.zeros(rows, np.uint8)
-            return feat[:, None] if feat.ndim == 1 else feat
+            return feat.reshape(rows, math.prod(feat.shape[1:]))
 
         num_nodes, num_edges = plain(graph.batch_num_nodes().long()), plain(graph.batch_num_edges().long())
         first_node = np.repeat(offsets(num_nodes)[:-1], num_edges)
@@ -161,3 +202,9 @@ def join_splits(parts: list[Graphs]) -> tuple[Graphs, Split]:
     """One store from the training, validation and test graphs, and where each went."""
     bounds = offsets(np.array([len(part) for part in parts]))
     return Graphs.concatenate(parts), {name: np.arange(*bounds[i : i + 2]) for i, name in enumerate(SPLITS)}
+
+
+def random_split(count: int, *ends: float) -> Split:
+    """NumPy's permutation with seed 0, cut where these shares of it end."""
+    order = np.random.default_rng(0).permutation(count)
+    return dict(zip(SPLITS, np.split(order, [int(count * end) for end in ends]), strict=True))

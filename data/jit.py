@@ -15,10 +15,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @cache
-def _sources_digest() -> str:
-    # Numba watches only a kernel's own file, and would miss a change to a helper in another.
-    package = Path(__file__).parent.parent
-    sources = sorted([*package.glob("data/**/*.py"), *package.glob("layers/ops/*.py")])
+def _sources_digest(folder: Path) -> str:
+    # Numba watches only a kernel's own file, and would miss a change to a helper in another beside it.
+    sources = [Path(__file__), *sorted(folder.glob("*.py"))]
     texts = [text for path in sources if b"numba" in (text := path.read_bytes()) or b"@kernel" in text]
     return hashlib.sha256(b"".join(texts)).hexdigest()[:16]
 
@@ -26,7 +25,7 @@ def _sources_digest() -> str:
 def _compile(function: Function, parallel: bool) -> Function:
     # Numba reads the folder while it decorates, so other users of Numba are unaffected.
     previous = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(cache_dir() / "kernels" / _sources_digest())
+    numba.config.CACHE_DIR = str(cache_dir() / "kernels" / _sources_digest(Path(function.__code__.co_filename).parent))
     try:
         options = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
         return cast(Function, numba.njit(parallel=parallel, **options)(function))

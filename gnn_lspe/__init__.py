@@ -1,4 +1,4 @@
-"""A fast, checkable reproduction of GNN-LSPE. The public API is imported on first use."""
+"""A fast, checkable reproduction of GNN-LSPE and the GPSE study. The public API is imported on first use."""
 
 from importlib import import_module
 from pathlib import Path
@@ -8,9 +8,9 @@ if not (Path(__file__).parent / "layers").is_dir():
     raise SystemExit("This checkout lacks its symbolic links. Clone it with: git clone -c core.symlinks=true URL")
 
 if TYPE_CHECKING:
-    from gnn_lspe.api import UserError, build_net, load_config, load_dataset, load_net
+    from gnn_lspe.api import AddEncoding, UserError, add_encoding, build_net, load_config, load_dataset, load_net
 
-__all__ = ["UserError", "build_net", "load_config", "load_dataset", "load_net"]
+__all__ = ["AddEncoding", "UserError", "add_encoding", "build_net", "load_config", "load_dataset", "load_net"]
 
 
 def __getattr__(name: str) -> Any:

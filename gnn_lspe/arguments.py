@@ -83,9 +83,8 @@ class Parser(argparse.ArgumentParser):
 
 
 def _add_machine(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--data-dir", type=Path, metavar="DIR", help="where data sets are, or are downloaded to")
+    parser.add_argument("--data-dir", type=Path, metavar="DIR", help="where data and weights are, or are downloaded to")
     parser.add_argument("--device", help="cpu, cuda or cuda:N (default: the config's GPU if there is one)")
-    parser.add_argument("--backend", choices=["fast", "dgl", "torch"], help="default: fast on a CPU, torch on a GPU")
     parser.add_argument("--threads", type=int, metavar="N", help="CPU threads (default: torch's choice)")
 
 
@@ -96,6 +95,7 @@ def _add_config(parser: argparse.ArgumentParser, weights_help: str) -> None:
     )
     parser.add_argument("--follow", choices=["code", "paper"], help="the side to take where the two disagree")
     parser.add_argument("--weights", type=Path, metavar="FILE", help=weights_help)
+    parser.add_argument("--backend", choices=["fast", "dgl", "torch"], help="default: fast on a CPU, torch on a GPU")
     _add_machine(parser)
     original = parser.add_argument_group("the original's flags")
     for name, key in CONFIG_FLAGS.items():
@@ -110,14 +110,21 @@ def add_train(parser: argparse.ArgumentParser) -> None:
     _add_config(parser, "start from a state_dict of the original, or from a checkpoint")
 
 
+def add_pretrain(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--data", dest="dataset", metavar="FILE|DIR", help="SMILES to take the skeletons from")
+    add_train(parser)
+    parser.set_defaults(command="pretrain")
+
+
 def build_parser() -> Parser:
-    parser = Parser(prog="gnn-lspe", description="Train and check GNN-LSPE's models.")
+    parser = Parser(prog="gnn-lspe", description="Train and check the models of GNN-LSPE and the GPSE study.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary)
 
     add_train(command("train", "Train a config, or resume a run."))
+    add_pretrain(command("pretrain", "Pre-train a GPSE encoder, or resume that."))
 
     evaluate = command("evaluate", "Score a run, or the original's weights, on the validation and test splits.")
     evaluate.add_argument(
@@ -125,10 +132,41 @@ def build_parser() -> Parser:
     )
     _add_config(evaluate, "a state_dict of the original, or a checkpoint")
 
-    compare = command("compare", "Replay recordings of the original. Exits 1 on a mismatch.")
-    compare.add_argument("--recorded", type=Path, required=True, metavar="DIR", help="a folder of recordings, or one")
-    compare.add_argument("--config", metavar="NAME", help="replay only this recording")
+    encode = command("encode", "Write a positional or structural encoding of each molecule in a file.")
+    encode.add_argument("file", type=Path, metavar="FILE", help="SMILES: .smi, .csv or .tsv, gzipped or not")
+    encode.add_argument(
+        "--pse", required=True, metavar="NAME",
+        help="none, rand, lappe, eigenpairs, rwse, elstaticpe, hkdiagse, cyclese, lappe+rwse, allpse, gpse or graphlog",
+    )  # fmt: skip
+    encode.add_argument("--dim", metavar="K", help="the number of steps, eigenvectors, times or cycle lengths")
+    encode.add_argument("--out", type=Path, required=True, metavar="FILE.npz")
+    encode.add_argument(
+        "--weights", metavar="NAME|PATH",
+        help="for gpse: molpcba (the default), zinc, pcqm4mv2, geom or chembl, which are downloaded; "
+        "small, small-minus or small-plus, which are bundled; or a file or a pretrain run",
+    )  # fmt: skip
+    encode.add_argument("--smiles-column", metavar="NAME", help="default: found from the header or the content")
+    encode.add_argument(
+        "--set", action="extend", nargs="+", default=[], metavar="KEY=VALUE", help="such as first_step=2"
+    )
+    encode.add_argument("--follow", choices=["code", "paper"], default="paper", help="where the two disagree")
+    _add_machine(encode)
+
+    compare = command("compare", "Check our numbers against an original's. Exits 1 on a mismatch.")
+    source = compare.add_mutually_exclusive_group(required=True)
+    source.add_argument("--recorded", type=Path, metavar="DIR", help="replay a folder of recordings, or one")
+    source.add_argument("--original", type=Path, metavar="CHECKOUT", help="run this checkout of gnn-lspe or of GPSE")
+    compare.add_argument("--config", metavar="NAME", help="only this config or recording")
     compare.add_argument("--follow", choices=["code", "paper"], default="code", help="paper shows where the two part")
+    live = compare.add_argument_group("with --original")
+    live.add_argument("--python", metavar="PROGRAM", help="the original's interpreter (default: this one)")
+    live.add_argument("--data-dir", type=Path, metavar="DIR", help="where data sets are, or are downloaded to")
+    live.add_argument("--dataset", metavar="NAME", help="take the molecules from this set, not the config's")
+    live.add_argument("--steps", type=int, metavar="N", help="optimiser steps (default 3)")
+    live.add_argument("--batch_size", type=int, metavar="N", help="default: the config's, and 32 for GPSE")
+    live.add_argument("--weights", type=Path, metavar="FILE", help="start both from these, not from initial weights")
+    live.add_argument("--threads", type=int, metavar="N", help="CPU threads of each side")
+    live.add_argument("--no-timing", dest="timed", action="store_false", default=None, help="skip time and memory")
 
     draw = command("draw", "Draw a run's learned positional features beside the Laplacian eigenvectors.")
     draw.add_argument("run", type=Path, metavar="RUN")

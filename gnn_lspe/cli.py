@@ -5,7 +5,7 @@ import logging
 import sys
 from collections.abc import Sequence
 
-from gnn_lspe.arguments import Parser, add_train, build_parser
+from gnn_lspe.arguments import Parser, add_pretrain, add_train, build_parser
 from gnn_lspe.data.errors import UserError
 
 
@@ -19,14 +19,22 @@ def train_main(argv: Sequence[str] | None = None) -> int:
     return _run(parser, argv)
 
 
+def pretrain_main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(description="Pre-train a GPSE encoder, or resume that.")
+    add_pretrain(parser)
+    return _run(parser, argv)
+
+
 def _run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
     args = parser.parse_args(sys.argv[1:] if argv is None else argv)
-    log = logging.getLogger("gnn_lspe")
-    log.handlers, log.propagate = [logging.StreamHandler()], False
-    log.setLevel(logging.INFO)
     try:
         from gnn_lspe import commands
+        from gnn_lspe.train import team
 
+        for name in ("gnn_lspe", "gpse"):
+            log = logging.getLogger(name)
+            log.handlers, log.propagate = [logging.StreamHandler()], False
+            log.setLevel(logging.INFO if team.leads() else logging.ERROR)
         return getattr(commands, args.command)(args) or 0
     except KeyboardInterrupt:
         return 130
@@ -37,6 +45,8 @@ def _run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
     except (MemoryError, RuntimeError) as error:
         if not isinstance(error, MemoryError) and not any(sign in str(error) for sign in ("out of memory", "allocate")):
             raise
-        message = "Out of memory. Use a smaller --batch_size or a smaller net."
+        message = (
+            "Out of memory. Take each batch in pieces, with --set params.micro_batch_size=N, or use a smaller net."
+        )
     print(f"error: {message}", file=sys.stderr)
     return 2

@@ -3,21 +3,40 @@
 import json
 import logging
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import torch
+
+from gnn_lspe.api import load_config
 from gnn_lspe.arguments import CONFIG_FLAGS, IDLE_FLAGS
+from gnn_lspe.data.catalogue import DATASETS
 from gnn_lspe.data.errors import UserError
 from gnn_lspe.data.graphs import SPLITS
-from gnn_lspe.train import runs
-from gnn_lspe.train.config_files import bundled_configs, load_config
-from gnn_lspe.train.experiment import NonFiniteLoss
+from gnn_lspe.encode import choose_encoding, encode_file
+from gnn_lspe.train import runs, team
+from gnn_lspe.train.config import Config, Gpu
+from gnn_lspe.train.config_files import bundled_configs
+from gnn_lspe.train.experiment import Experiment
 from gnn_lspe.train.loop import Result, shown
 from gnn_lspe.train.machine import Machine
+from gnn_lspe.train.passes import Learner, NonFiniteLoss
 from gnn_lspe.train.run_folder import RunFolder
+from gpse.pretraining import Pretraining
 
-METRIC_NAMES = {"mae": "MAE", "rmse": "RMSE", "rocauc": "ROC-AUC", "ap": "AP", "accuracy": "Accuracy"}
+METRIC_NAMES = {"mae": "MAE", "rmse": "RMSE", "rocauc": "ROC-AUC", "ap": "AP", "accuracy": "Accuracy", "r2": "R²"}
 log = logging.getLogger(__name__)
+
+
+def _settings(args: Namespace) -> dict[str, Any]:
+    settings = {}
+    for setting in args.set:
+        key, equals, value = setting.partition("=")
+        if not equals:
+            raise UserError(f"--set takes KEY=VALUE, such as net_params.L=4, but got '{setting}'.")
+        settings[key.strip()] = None if value.strip() == "null" else value.strip()
+    return settings
 
 
 def _overrides(args: Namespace) -> dict[str, Any]:
@@ -26,13 +45,11 @@ def _overrides(args: Namespace) -> dict[str, Any]:
         for name, key in (CONFIG_FLAGS | {"follow": "follow"}).items()
         if (value := getattr(args, name)) is not None
     }
+    if args.dataset is not None and args.dataset.upper() not in DATASETS and Path(args.dataset).expanduser().exists():
+        overrides["dataset"] = str(Path(args.dataset).expanduser().absolute())  # So that it resumes from any folder.
     if args.gpu_id is not None:
         overrides["gpu.use"] = True
-    for setting in args.set:
-        key, equals, value = setting.partition("=")
-        if not equals:
-            raise UserError(f"--set takes KEY=VALUE, such as net_params.L=4, but got '{setting}'.")
-        overrides[key.strip()] = None if value.strip() == "null" else value.strip()
+    overrides |= _settings(args)
     for name in IDLE_FLAGS:
         if getattr(args, name) is not None:
             log.warning("--%s is accepted, but has no effect here or in the original.", name)
@@ -43,12 +60,20 @@ def _machine_flags(args: Namespace) -> dict[str, Any]:
     return {"device": args.device, "backend": args.backend, "threads": args.threads}
 
 
+def _learner(config: Config) -> type[Learner]:
+    return Pretraining if config.pretrains else Experiment
+
+
 def _print_result(result: Result) -> None:
+    if not team.leads():
+        return
+
     def scores(row: Result) -> str:
         spread = {split: f" ± {shown(value)}" for split, value in row.get("std", {}).items()}
         return "  ".join(f"{split} {shown(row[split])}{spread.get(split, '')}" for split in SPLITS)
 
     name = METRIC_NAMES[result["metric"]] + " on the demo set" * (result["dataset"] == "DEMO")
+    name += f" with the encoder '{result['pe_weights']}'" if result.get("pe_weights") else ""
     if "folds" in result:
         folds = len(result["folds"]["test"])
         print(f"{name} over {folds} folds, each at its best validation epoch:  {scores(result)}")
@@ -57,6 +82,8 @@ def _print_result(result: Result) -> None:
         print(f"{name} at the best validation epoch ({epoch}):  {scores(result)}")
     if original := result.get("original"):
         print(f"As the original reports it ({original['protocol']}):  {scores(original)}")
+    for family in result.get("parts", {}).get("valid", ()):
+        print(f"  {family:<10}  {scores({split: parts[family] for split, parts in result['parts'].items()})}")
     for split, count in result.get("skipped_tasks", {}).items():
         if count:
             print(f"Tasks skipped on {split}, for want of labels or of a second class: {count}")
@@ -67,14 +94,36 @@ def train(args: Namespace) -> None:
     if args.resume and args.weights:
         raise UserError("--resume takes the weights from the run. Leave out --weights.")
     if args.resume:
-        _print_result(runs.resume(args.resume, _overrides(args), args.data_dir, args.config, **_machine_flags(args)))
+        kind = _learner(RunFolder.find(args.resume).config())
+        _print_result(
+            runs.resume(kind, args.resume, _overrides(args), args.data_dir, args.config, **_machine_flags(args))
+        )
     elif args.config:
         config = load_config(args.config, _overrides(args))
         _print_result(
-            runs.start(config, Machine.choose(config.gpu, **_machine_flags(args)), args.data_dir, args.weights)
+            runs.start(
+                _learner(config),
+                config,
+                Machine.choose(config.gpu, **_machine_flags(args)),
+                args.data_dir,
+                args.weights,
+            )
         )
     else:
         raise UserError("Give --config NAME|FILE, or --resume RUN. `gnn-lspe configs` lists the bundled configs.")
+
+
+def pretrain(args: Namespace) -> None:
+    config = (
+        RunFolder.find(args.resume).config()
+        if args.resume
+        else args.config and load_config(args.config, _overrides(args))
+    )
+    if config and not config.pretrains:
+        raise UserError(
+            f"That is a config of {config.model}, not of GPSE. Use `gnn-lspe train`, or --config gpse_small."
+        )
+    train(args)
 
 
 def evaluate(args: Namespace) -> None:
@@ -89,18 +138,40 @@ def evaluate(args: Namespace) -> None:
         raise UserError("Give either a run folder, or both --config and --weights.")
     if config.info.folds and config.params.fold is None:
         raise UserError(f"{config.dataset} has no fixed split. Name the fold with --set params.fold=N.")
-    experiment = runs.prepare(config, Machine.choose(config.gpu, **_machine_flags(args)), data_dir, weights)
+    experiment = runs.prepare(
+        _learner(config), config, Machine.choose(config.gpu, **_machine_flags(args)), data_dir, weights
+    )
     try:
         done = {split: experiment.evaluate(split) for split in ("valid", "test")}
     except NonFiniteLoss as error:
         raise UserError(f"{weights} gives NaN or infinite predictions. Use the weights of an earlier epoch.") from error
-    report = {"metric": config.info.metric} | {split: done[split].score.value for split in done}
-    print(json.dumps(report | {"original": {split: done[split].original_score for split in done}}, indent=2))
+    report: Result = {"metric": config.info.metric} | {split: done[split].score.value for split in done}
+    report["original"] = {split: done[split].original_score for split in done}
+    if config.pretrains:
+        report["parts"] = {split: dict(done[split].score.parts) for split in done}
+    print(json.dumps(report, indent=2))
+
+
+def encode(args: Namespace) -> None:
+    name, options = choose_encoding(
+        args.pse, {"pos_enc_dim": args.dim, "pe_weights": args.weights} | _settings(args), args.follow
+    )
+    machine = Machine.choose(Gpu(), args.device, None, args.threads)
+    torch.set_num_threads(machine.threads)
+    options = replace(options, device=machine.device, data_dir=args.data_dir)
+    print(encode_file(args.file.expanduser(), args.out.expanduser(), name, options, args.smiles_column))
 
 
 def compare(args: Namespace) -> int:
-    from gnn_lspe.recordings import compare_recorded
+    from gnn_lspe.comparing.checkout import Checkout
+    from gnn_lspe.comparing.live import Request, compare_original
+    from gnn_lspe.comparing.recorded import compare_recorded
 
+    given = {key: value for key in Request.__dataclass_fields__ if (value := getattr(args, key)) is not None}
+    if args.original:
+        return 0 if compare_original(Checkout.open(args.original, args.python), args.config, Request(**given)) else 1
+    if args.python or given.keys() - {"follow"}:
+        raise UserError("--recorded takes only --config and --follow. Leave out the other flags.")
     return 0 if compare_recorded(args.recorded, args.config, args.follow) else 1
 
 

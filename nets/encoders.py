@@ -90,6 +90,17 @@ class RealEncoder(nn.Linear, Encoder):
         return self.forward(g.tensor(array).to(g.dtype))
 
 
+class RawEncoder(Encoder):
+    """Real-valued features as they are."""
+
+    def __init__(self, columns: int) -> None:
+        super().__init__()
+        self.features = columns
+
+    def encode(self, g: Batch, array: Array) -> Tensor:
+        return g.tensor(array).to(g.dtype)
+
+
 class ConstantEncoder(RealEncoder):
     """One learned vector for every edge, whatever its features."""
 

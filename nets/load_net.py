@@ -2,22 +2,27 @@
 
 from typing import Any
 
+from torch import nn
+
 from gnn_lspe.data.catalogue import DatasetInfo
 from gnn_lspe.nets.OGBMOL_graph_classification.load_net import NETS as OGBMOL_NETS
-from gnn_lspe.nets.params import NetParams
-from gnn_lspe.nets.trunk import DataShape, Trunk
+from gnn_lspe.nets.predictor import DataShape, Predictor
+from gnn_lspe.nets.study_nets import NETS as STUDY_NETS
 from gnn_lspe.nets.ZINC_graph_regression.load_net import NETS as ZINC_NETS
 
-Net = Trunk[Any]
-NETS = {"ZINC": ZINC_NETS, "OGBMOL": OGBMOL_NETS}
+Net = Predictor[Any]
+NETS: dict[str, dict[str, type[Net]]] = {"ZINC": {**ZINC_NETS, **STUDY_NETS}, "OGBMOL": {**OGBMOL_NETS, **STUDY_NETS}}
 
 
-def gnn_model(model: str, params: NetParams, info: DatasetInfo, mean_log_degree: float = 1.0) -> Net:
+def gnn_model(
+    model: str, params: Any, info: DatasetInfo, mean_log_degree: float = 1.0, encoding_width: int | None = None
+) -> Net:
     nodes = info.node_features
     if info.family == "OGBMOL" and isinstance(nodes, tuple):
         nodes = (nodes[0], params.chirality_rows, *nodes[2:])
-    return NETS[info.family][model](params, DataShape(nodes, info.edge_features, info.outputs, mean_log_degree))
+    shape = DataShape(nodes, info.edge_features, info.outputs, mean_log_degree, info.on_nodes, encoding_width)
+    return NETS[info.family][model](params, shape)
 
 
-def count_parameters(net: Net) -> int:
+def count_parameters(net: nn.Module) -> int:
     return sum(parameter.numel() for parameter in net.parameters())

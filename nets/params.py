@@ -1,15 +1,17 @@
 """The `net_params` section of a config.
 
-Options on which the paper and its code disagree default to the paper. Each net's `code_options`
-gives the code's values.
+Options on which the paper and its code disagree default to the paper. `code_options`, here and
+on each of GNN-LSPE's nets, gives the code's values.
 """
 
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from gnn_lspe.data.encodings import ENCODINGS, encoding_name
 from gnn_lspe.data.encodings.diffusion import Steps
-from gnn_lspe.data.errors import suggest
+from gnn_lspe.data.encodings.interface import Laplacian, Options
+from gnn_lspe.data.errors import UserError, suggest
 from gnn_lspe.layers.ops.pna import SCALER_POWERS
 from gnn_lspe.layers.pna_utils import AGGREGATORS
 
@@ -17,7 +19,14 @@ Rate = Annotated[float, Field(ge=0, lt=1)]
 Weight = Annotated[float, Field(ge=0)]
 Width = Annotated[int, Field(ge=4, le=8192)]
 Depth = Annotated[int, Field(ge=1, le=256)]
+NO_ENCODING = "there is no encoding. Set pe_init"
 NEEDS_LSPE = "there is no learned positional stream. Set pe_init to rand_walk, or pe_use to lspe"
+
+
+def literal_choices(kind: Any) -> tuple[Any, ...]:
+    """The values of a `Literal`, which may be optional."""
+    kind = get_args(kind)[0] if type(None) in get_args(kind) else kind
+    return get_args(kind) if get_origin(kind) is Literal else ()
 
 
 class Section(BaseModel):
@@ -30,29 +39,88 @@ class Section(BaseModel):
     def _as_typed(cls, value: Any, info: Any) -> Any:
         """Take a choice in any letter case, and do not take true for the number 1."""
         kind = cls.model_fields[info.field_name].annotation
-        if get_origin(kind) is Literal:
-            return {str(choice).lower(): choice for choice in get_args(kind)}.get(str(value).strip().lower(), value)
+        if choices := literal_choices(kind):
+            return {str(choice).lower(): choice for choice in choices}.get(str(value).strip().lower(), value)
         return str(value) if isinstance(value, bool) and kind is not bool else value
 
 
-class NetParams(Section):
+class BaseParams(Section):
     """The settings that every net has. `docs/configs.md` describes them."""
 
     L: Depth = 4
     hidden_dim: Width = 64
+    dropout: Rate = 0.0
+
+    laplacian: Laplacian = "combinatorial"  # G19
+    cycles_twice: bool = False  # G2
+    isolated_zeroes: bool = False  # G12
+
+    def code_options(self) -> dict[str, Any]:
+        """The options that do what the originals' code does, on any data set."""
+        return {"laplacian": "normalised", "isolated_zeroes": True}
+
+    def encoding_options(self) -> Options:
+        return Options(**{key: value for key, value in self if key in Options.__dataclass_fields__})
+
+    def idle(self) -> dict[str, str]:
+        """The settings that have no effect given the others, each with the reason and the remedy."""
+        return {}
+
+
+class EncodingParams(BaseParams):
+    """With an encoding and its settings."""
+
+    pe_init: str = "no_pe"
+    pos_enc_dim: Annotated[int, Field(ge=1, le=1024)] = Field(
+        default_factory=lambda given: ENCODINGS[given.get("pe_init", "no_pe")].default_dim
+    )
+    first_step: Annotated[int, Field(ge=1, le=1024)] = 1
+    pe_weights: str | None = None
+    graphlog_as_ported: bool = False  # G5
+
+    @field_validator("pe_init")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            return encoding_name(name)
+        except UserError as error:
+            raise ValueError(str(error)) from error
+
+    def code_options(self) -> dict[str, Any]:
+        return super().code_options() | {"graphlog_as_ported": True}
+
+    def idle(self) -> dict[str, str]:
+        unread = set(Options.__dataclass_fields__) & set(type(self).model_fields) - set(ENCODINGS[self.pe_init].reads)
+        return dict.fromkeys(
+            unread, NO_ENCODING if self.pe_init == "no_pe" else f"{self.pe_init} has no such setting. Remove it"
+        )
+
+
+class PredictorParams(EncodingParams):
+    """The settings of every net that predicts labels, from features and an encoding."""
+
+    readout: Literal["mean", "sum", "max"] = "mean"
+    chirality_rows: Literal[4, 5] = 5
+
+    @field_validator("pe_init")
+    @classmethod
+    def _on_nodes(cls, name: str) -> str:
+        if ENCODINGS[name].on != "nodes":
+            raise ValueError(f"{name} is on pairs of nodes, which no net reads. Choose an encoding on nodes")
+        return name
+
+
+class NetParams(PredictorParams):
+    """The settings of all of GNN-LSPE's nets."""
+
     out_dim: Width = Field(default_factory=lambda given: given.get("hidden_dim"))
     residual: bool = True
     batch_norm: bool = True
-    readout: Literal["mean", "sum", "max"] = "mean"
     in_feat_dropout: Rate = 0.0
-    dropout: Rate = 0.0
     dropout_2: Rate = 0.0
-    chirality_rows: Literal[4, 5] = 5
-    pe_init: Literal["no_pe", "lap_pe", "rand_walk"] = "no_pe"
     pe_use: Literal["input", "lspe", "output"] = Field(
         default_factory=lambda given: "lspe" if given.get("pe_init") == "rand_walk" else "input"
     )
-    pos_enc_dim: Annotated[int, Field(ge=1, le=1024)] = 16
     use_lapeig_loss: bool = False
     alpha_loss: Weight = 1.0
     lambda_loss: Weight = 0.1
@@ -85,10 +153,9 @@ class NetParams(Section):
         return self
 
     def idle(self) -> dict[str, str]:
-        """The settings that have no effect given the others, each with the reason and the remedy."""
-        reasons: dict[str, str] = {}
+        reasons = super().idle()
         if self.pe_init == "no_pe":
-            reasons |= dict.fromkeys(("pos_enc_dim", "pe_use"), "there is no encoding. Set pe_init")
+            reasons["pe_use"] = NO_ENCODING
         if not self.use_lapeig_loss:
             keys = ("alpha_loss", "lambda_loss", "orthogonality_gradient", "lapeig_scale")
             reasons |= dict.fromkeys(keys, "the positional loss is off. Set use_lapeig_loss")

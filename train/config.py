@@ -1,19 +1,26 @@
 """The settings of one experiment, checked."""
 
+import re
 import reprlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any, Literal, get_args
+from dataclasses import replace
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, SerializeAsAny, ValidationError, field_validator
+from pydantic import Field, SerializeAsAny, ValidationError, ValidationInfo, field_validator
 
-from gnn_lspe.data.catalogue import DATASETS, DatasetInfo
+from gnn_lspe.data.catalogue import DATASETS, SKELETONS, DatasetInfo
 from gnn_lspe.data.errors import UserError, suggest
 from gnn_lspe.nets.load_net import NETS
-from gnn_lspe.nets.params import NetParams, Section
+from gnn_lspe.nets.params import BaseParams, Section, literal_choices
+from gnn_lspe.nets.study_params import GPSEParams
+from gnn_lspe.nets.trunk import Trunk
 
 Count = Annotated[int, Field(ge=1)]
 Raw = dict[str, Any]
+Model = Literal["GatedGCN", "PNA", "SAN", "GraphiT", "GCN", "ResGatedGCN", "GIN", "GINE", "GPS", "Transformer", "GPSE"]
+RANKED = ("rocauc", "ap")
+PLATEAU_KEYS = "params.lr_reduce_factor params.lr_schedule_patience params.min_lr params.at_min_lr"
 # The original's configs hold these keys, and its code never reads them.
 NEVER_READ = {"params.print_epoch_interval", "net_params.lpe_variant"}
 
@@ -36,32 +43,73 @@ class Params(Section):
     weight_decay: Annotated[float, Field(ge=0)] = 0.0
     max_time: Annotated[float, Field(gt=0)] | None = None
     fold: Annotated[int, Field(ge=0)] | None = None
+    seed_per_fold: bool = False
+    metric: Literal["rocauc", "ap"] | None = None
+
+    optimizer: Literal["adam", "adamw"] = "adam"
+    schedule: Literal["plateau", "cosine"] = "plateau"
+    at_min_lr: Literal["stop", "hold"] = "stop"
+    warmup_epochs: Annotated[int, Field(ge=0)] = 0
+    clip_grad_norm: Annotated[float, Field(gt=0)] | None = None
+    micro_batch_size: Count | None = None
+    train_fraction: Annotated[float, Field(gt=0, le=1)] = 1.0
+    resplit: bool = False  # G8
+
+    exclude: str | None = None
+    regular_graphs: Annotated[int, Field(ge=0, le=10**6)] = 0
 
     drop_small: bool = False  # L4
     valid_loss: Literal["pooled", "batch_mean"] = "pooled"  # L7, L21
+    idle_first_epoch: bool = False  # G18
+
+    @field_validator("train_fraction", mode="before")
+    @classmethod
+    def _fraction(cls, value: Any) -> Any:
+        """Take 1/64 too."""
+        parts = re.fullmatch(r"(\d{1,9}) ?/ ?([1-9]\d{0,8})", str(value))
+        return int(parts[1]) / int(parts[2]) if parts else value
+
+    @field_validator("exclude")
+    @classmethod
+    def _known_dataset(cls, name: str | None) -> str | None:
+        return name and _dataset_name(name)
+
+    @property
+    def evaluation_batch_size(self) -> int:
+        return min(self.batch_size, self.micro_batch_size or self.batch_size)
+
+
+def _dataset_name(name: str) -> str:
+    if name.upper() not in DATASETS:
+        raise ValueError(f"there is no data set '{name}'. {suggest(name, DATASETS)}")
+    return name.upper()
 
 
 class Config(Section):
     """Build one with `resolve` or `load_config`, which choose the type of `net_params` and apply `follow`."""
 
-    model: Literal["GatedGCN", "PNA", "SAN", "GraphiT"] = "GatedGCN"
+    model: Model = "GatedGCN"
     dataset: str
     follow: Literal["code", "paper"] = "paper"
     out_dir: str = "out"
     gpu: Gpu = Gpu()
     params: Params = Params()
-    net_params: SerializeAsAny[NetParams] = NetParams()
+    net_params: SerializeAsAny[BaseParams] = BaseParams()
 
     @field_validator("dataset")
     @classmethod
-    def _known_dataset(cls, name: str) -> str:
-        if name.upper() not in DATASETS:
-            raise ValueError(f"there is no data set '{name}'. {suggest(name, DATASETS)}")
-        return name.upper()
+    def _known_dataset(cls, name: str, given: ValidationInfo) -> str:
+        """GPSE also takes the path of SMILES files."""
+        return name if given.data.get("model") == "GPSE" and name.upper() not in DATASETS else _dataset_name(name)
+
+    @property
+    def pretrains(self) -> bool:
+        return self.model == "GPSE"
 
     @property
     def info(self) -> DatasetInfo:
-        return DATASETS[self.dataset]
+        info = SKELETONS if self.pretrains else DATASETS[self.dataset]
+        return replace(info, metric=self.params.metric) if self.params.metric and info.metric in RANKED else info
 
     def idle(self) -> dict[str, str]:
         """Every known setting that has no effect on this experiment, with the reason."""
@@ -69,13 +117,23 @@ class Config(Section):
         reasons = dict.fromkeys(foreign, f"{self.model} on {self.dataset} has no such setting. Remove it")
         reasons = {f"net_params.{key}": why for key, why in (reasons | self.net_params.idle()).items()}
         reasons |= dict.fromkeys(NEVER_READ, "the original never reads it either. Remove it")
-        if self.info.family != "OGBMOL":
-            reasons |= dict.fromkeys(
-                ("net_params.chirality_rows", "params.drop_small"), "it is for OGB data. Remove it"
-            )
-        if not self.info.folds:
-            reasons["params.fold"] = f"{self.dataset} has one fixed split. Remove it"
+        info, params = self.info, self.params
+        for applies, keys, reason in (
+            (info.family == "OGBMOL", "net_params.chirality_rows params.drop_small", "it is for OGB data"),
+            (info.metric in RANKED, "params.metric", "it is for OGB's binary tasks"),
+            (not info.on_nodes, "net_params.readout", f"{self.dataset} has a label on each node"),
+            (info.folds, "params.fold params.seed_per_fold", f"{self.dataset} has one fixed split"),
+            (not (info.folds or self.pretrains), "params.resplit", f"{self.dataset} is split at random already"),
+            (self.pretrains, "params.exclude params.regular_graphs", "it is for pre-training"),
+            (params.schedule == "cosine", "params.warmup_epochs params.idle_first_epoch", "it is for schedule: cosine"),
+            (params.schedule == "plateau", PLATEAU_KEYS, "it is for schedule: plateau"),
+        ):
+            reasons |= {} if applies else dict.fromkeys(keys.split(), f"{reason}. Remove it")
         return reasons
+
+    def effective_encoding(self) -> Raw:
+        """The encoding's name and weights, where there are any."""
+        return {key: value for key, value in self.effective()["net_params"].items() if key in ("pe_init", "pe_weights")}
 
     def effective(self) -> Raw:
         """The settings that matter, as a config that gives this experiment again."""
@@ -86,6 +144,7 @@ class Config(Section):
 
 
 NET_KEYS = {key for nets in NETS.values() for net in nets.values() for key in net.params_type.model_fields}
+NET_KEYS |= set(GPSEParams.model_fields)
 SECTIONS = {"gpu": set(Gpu.model_fields), "params": set(Params.model_fields), "net_params": NET_KEYS}
 KEYS = sorted(
     {f"{section}.{key}" for section, keys in SECTIONS.items() for key in keys}
@@ -95,7 +154,7 @@ KEYS = sorted(
 
 
 @contextmanager
-def _explained(model: type[Section], *prefix: str) -> Iterator[None]:
+def explained(model: type[Section], *prefix: str) -> Iterator[None]:
     """Reword pydantic's report as one line that names the key."""
     try:
         yield
@@ -111,7 +170,7 @@ def _explained(model: type[Section], *prefix: str) -> Iterator[None]:
             message = f"{key}: {problem['msg'].removeprefix('Value error, ').rstrip('.')}.".replace("?.", "?")
         elif problem["type"] == "literal_error":
             owner = Params if path[0] == "params" else model
-            choices = map(str, get_args(owner.model_fields[path[-1]].annotation))
+            choices = map(str, literal_choices(owner.model_fields[path[-1]].annotation))
             message = f"{key} cannot be {value}. {suggest(problem['input'], choices)}"
         else:
             message = f"{key} cannot be {value}. {problem['msg']}."
@@ -121,15 +180,19 @@ def _explained(model: type[Section], *prefix: str) -> Iterator[None]:
 def resolve(raw: Raw) -> Config:
     """Check `raw` and fill in defaults. `follow: code` sets every option that `raw` leaves open."""
     params = {key: value for key, value in raw.get("params", {}).items() if f"params.{key}" not in NEVER_READ}
-    with _explained(Config):
+    with explained(Config):
         config = Config.model_validate(raw | {"params": params, "net_params": {}})
-    info, net = config.info, NETS[config.info.family][config.model]
-    given = {key: value for key, value in raw.get("net_params", {}).items() if key in net.params_type.model_fields}
-    with _explained(net.params_type, "net_params"):
-        net_params = net.params_type.model_validate(given)
+    info, net = config.info, None if config.pretrains else NETS[config.info.family][config.model]
+    params_type = net.params_type if net else GPSEParams
+    given = {key: value for key, value in raw.get("net_params", {}).items() if key in params_type.model_fields}
+    with explained(params_type, "net_params"):
+        net_params: Any = params_type.model_validate(given)
         if config.follow == "code":
-            net_params = net.params_type.model_validate(net.code_options(net_params) | given)
-            params = {"valid_loss": "batch_mean", "drop_small": info.family == "OGBMOL"} | params
+            options, params = net_params.code_options(), {"idle_first_epoch": True} | params
+            if net and issubclass(net, Trunk):
+                options |= net.code_options(net_params)
+                params = {"valid_loss": "batch_mean", "drop_small": info.family == "OGBMOL"} | params
+            net_params = params_type.model_validate(options | given)
     config = config.model_copy(update={"params": Params.model_validate(params), "net_params": net_params})
     if info.folds and (config.params.fold or 0) >= info.folds:
         raise UserError(f"params.fold must be from 0 to {info.folds - 1}. Leave it out to run every fold.")

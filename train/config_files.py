@@ -1,8 +1,10 @@
-"""Reading configs: JSON or YAML, with inheritance and overrides."""
+"""Reading configs: JSON or YAML, with inheritance, grids and overrides."""
 
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache, reduce
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +12,11 @@ import yaml
 
 from gnn_lspe.data.errors import UserError, suggest
 from gnn_lspe.train.config import KEYS, NEVER_READ, SECTIONS, Config, Raw, resolve
+from gnn_lspe.train.grids import expand, matches
 
 BUNDLED = Path(__file__).parent.parent / "configs"
 SUFFIXES = (".json", ".yaml", ".yml")
+IF_PAPER = "if_paper."
 MAX_BYTES = 100_000
 MAX_ANCESTORS = 32
 # The original's files hold these whether or not they act.
@@ -21,20 +25,40 @@ ORIGINAL_IDLE = NEVER_READ | {f"net_params.{key}" for key in ("alpha_loss", "lam
 Flat = dict[str, Any]  # Settings by dotted key.
 
 
-def bundled_configs() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(BUNDLED.rglob("*")) if path.suffix in SUFFIXES and path.stem[0] != "_"}
+@dataclass(frozen=True)
+class ConfigFile:
+    """A file, or one cell of a grid file."""
+
+    path: Path
+    cell: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.cell}" if self.cell else str(self.path)
 
 
-def find_config(name: str | Path, folder: Path = Path()) -> Path:
-    """The file `name`, relative to `folder`, or else the bundled config of that name."""
-    path, bundled = folder / Path(name).expanduser(), bundled_configs()
+@cache
+def bundled_configs() -> dict[str, ConfigFile]:
+    found: dict[str, ConfigFile] = {}
+    for path in sorted(path for path in BUNDLED.rglob("*") if path.suffix in SUFFIXES and path.stem[0] != "_"):
+        if path.stem.endswith("_grid"):
+            found |= {cell: ConfigFile(path, cell) for cell in expand(_parse(path)["grid"], path)}
+        else:
+            found[path.stem] = ConfigFile(path)
+    return found
+
+
+def find_config(name: str | Path, folder: Path = Path()) -> ConfigFile:
+    """The file `name` or, for `FILE:CELL`, that cell, relative to `folder`. Or else the bundled config of that name."""
+    path, (grid, _, cell) = folder / Path(name).expanduser(), str(name).rpartition(":")
     if path.is_file():
-        return path
-    if str(name) in bundled:
+        return ConfigFile(path)
+    if grid and (folder / Path(grid).expanduser()).is_file():
+        return ConfigFile(folder / Path(grid).expanduser(), cell)
+    if str(name) in (bundled := bundled_configs()):
         return bundled[str(name)]
-    raise UserError(
-        f"There is no config file {path}, and no bundled config of that name. {suggest(path.stem, bundled)}"
-    )
+    hint = suggest(path.stem, bundled)
+    hint = hint if hint.startswith("Did") else "`gnn-lspe configs` lists them."
+    raise UserError(f"There is no config file {path}, and no bundled config of that name. {hint}")
 
 
 def _once_each(pairs: list[tuple[Any, Any]]) -> Raw:
@@ -76,7 +100,9 @@ def flatten(raw: Mapping[Any, Any], origin: str) -> Flat:
             raise UserError(f"{origin}: {key} must hold keys and values.")
     for key, value in flat.items():
         if key not in KEYS:
-            by_name = {known.rpartition(".")[2]: known for known in (*KEYS, *SECTIONS, "extends")}
+            by_name = {
+                known.rpartition(".")[2]: known for known in (*KEYS, *SECTIONS, "extends", "grid", "where", "if_paper")
+            }
             hint = suggest(key.rpartition(".")[2], by_name)
             for name, known in by_name.items():
                 hint = hint.replace(f"'{name}'", f"'{known}'")
@@ -88,7 +114,10 @@ def flatten(raw: Mapping[Any, Any], origin: str) -> Flat:
 
 def _resolve(flat: Flat, origin: str) -> Config:
     raw: Raw = {}
-    for dotted, value in flat.items():
+    on_paper = {key.removeprefix(IF_PAPER): value for key, value in flat.items() if key.startswith(IF_PAPER)}
+    flat = {key: value for key, value in flat.items() if not key.startswith(IF_PAPER)}
+    follows_code = str(flat.get("follow")).strip().lower() == "code"
+    for dotted, value in (flat if follows_code else flat | on_paper).items():
         section, _, key = dotted.rpartition(".")
         (raw.setdefault(section, {}) if section else raw)[key] = value
     try:
@@ -97,28 +126,71 @@ def _resolve(flat: Flat, origin: str) -> Config:
         raise UserError(f"{origin}: {error}") from error
 
 
-def _read(path: Path, ancestors: int = 0) -> tuple[Flat, set[str]]:
-    """A file's settings with those that it inherits, and the keys that it must have an effect through."""
-    raw = _parse(path)
-    parent = raw.pop("extends", None)
-    own = flatten(raw, str(path))
+def _block(raw: object, origin: str) -> Flat:
+    """Settings, with those under `if_paper` keyed `if_paper.section.key`."""
+    if not isinstance(raw, dict):
+        raise UserError(f"{origin} must hold keys and values.")
+    own = flatten({key: value for key, value in raw.items() if key != "if_paper"}, origin)
+    if not isinstance(on_paper := raw.get("if_paper", {}), dict):
+        raise UserError(f"{origin}: if_paper must hold keys and values.")
+    return own | {IF_PAPER + key: value for key, value in flatten(on_paper, f"{origin}: if_paper").items()}
+
+
+def _merge(earlier: Flat, later: Flat) -> Flat:
+    """A later setting holds on either side of `follow`."""
+    return {key: value for key, value in earlier.items() if key.removeprefix(IF_PAPER) not in later} | later
+
+
+def _cases(path: Path, cases: object) -> dict[str, Flat]:
+    if not isinstance(cases, dict):
+        raise UserError(f"{path}: `where` must hold patterns of cell names, each with its settings.")
+    return {str(pattern): _block(block, f"{path}: where '{pattern}'") for pattern, block in cases.items()}
+
+
+def _check_grid(source: ConfigFile, grid: object, patterns: Iterable[str]) -> None:
+    cells = expand(grid, source.path)
+    if not source.cell:
+        raise UserError(f"{source.path} is a grid. Name one of its cells, as in {source.path}:{cells[0]}")
+    if source.cell not in cells:
+        raise UserError(f"{source.path} has no cell '{source.cell}'. {suggest(source.cell, cells)}")
+    for pattern in patterns:
+        if not matches(cells, pattern, source.path):
+            raise UserError(f"{source.path}: where '{pattern}' fits no cell of the grid. Correct or remove it.")
+
+
+def _read(source: ConfigFile, ancestors: int = 0, cell: str | None = None) -> tuple[Flat, set[str]]:
+    """A file's settings with those that it inherits, and the keys that it must have an effect through.
+
+    A grid's `cell` also picks from the `where` of the files that it extends.
+    """
+    raw, path, cell = _parse(source.path), source.path, source.cell or cell
+    parent, grid, cases = raw.pop("extends", None), raw.pop("grid", None), _cases(path, raw.pop("where", {}))
+    if grid is not None:
+        _check_grid(source, grid, cases)
+    elif source.cell or (cases and not cell):
+        raise UserError(f"{path} has no `grid`, so it has no cells for `where` to pick. Add one.")
+    picked = (block for pattern, block in cases.items() if matches([cell or ""], pattern, path))
+    own = reduce(_merge, picked, _block(raw, str(path)))
+    stated = set() if cell else set(own)
     if parent is None:
         # The original's files all have a `gpu` section. They name its experiments, so they follow its code.
-        return ({"follow": "code"} if "gpu" in raw else {}) | own, set(own) - ORIGINAL_IDLE
+        return ({"follow": "code"} if "gpu" in raw else {}) | own, stated - ORIGINAL_IDLE
     if ancestors == MAX_ANCESTORS:
         raise UserError(f"{path}: `extends` goes round in a circle, or through more than {MAX_ANCESTORS} files.")
-    return _read(find_config(str(parent), path.parent), ancestors + 1)[0] | own, set(own)
+    return _merge(_read(find_config(str(parent), path.parent), ancestors + 1, cell)[0], own), stated
 
 
 def load_config(name: str | Path, overrides: Mapping[str, Any] | None = None) -> Config:
     """Load a config file or a bundled config. `overrides` has dotted keys, such as `net_params.L`.
 
-    A setting of the file itself or of `overrides` that would have no effect is an error. Inherited ones may lapse.
+    A setting of the file itself or of `overrides` that would have no effect is an error. Those that are
+    inherited, or that come from a grid, may lapse.
     """
     path = find_config(name)
     settings, stated = _read(path)
+    settings = {"out_dir": f"out/{path.cell}"} | settings if path.cell else settings
     changes = flatten(overrides or {}, "Overrides")
-    config = _resolve(settings | changes, f"{path} with its overrides" if changes else str(path))
+    config = _resolve(_merge(settings, changes), f"{path} with its overrides" if changes else str(path))
     for key, reason in sorted(config.idle().items()):
         if key in changes:
             raise UserError(f"{key} would have no effect: {reason}.")

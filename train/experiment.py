@@ -1,37 +1,34 @@
-"""A config's data, net and optimiser, and one pass over a split."""
+"""An experiment that predicts a data set's labels, with a net of either paper."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader
 
 from gnn_lspe.data.batch import Batch
-from gnn_lspe.data.catalogue import DatasetInfo
+from gnn_lspe.data.catalogue import DatasetInfo, Metric
 from gnn_lspe.data.data import Dataset, load_dataset
+from gnn_lspe.data.encodings import ENCODINGS, with_encoding
 from gnn_lspe.data.errors import UserError
-from gnn_lspe.data.graphs import Array
+from gnn_lspe.data.graphs import Array, random_split
 from gnn_lspe.nets.load_net import Net, gnn_model
-from gnn_lspe.nets.positional import laplacian_eigenvector_loss
-from gnn_lspe.nets.trunk import Output
+from gnn_lspe.nets.predictor import Output
+from gnn_lspe.nets.study_params import StudyParams
 from gnn_lspe.train.config import Config
-from gnn_lspe.train.machine import Machine, keep_freed_memory
 from gnn_lspe.train.metrics import Score, score
-from gnn_lspe.train.optimiser import Adam
+from gnn_lspe.train.passes import Learner
 from gnn_lspe.train.task import Task
+from gnn_lspe.train.tensor_file import Tensors
 from gnn_lspe.train.train_graph_classification import GraphClassification
 from gnn_lspe.train.train_OGBMOL_graph_classification import OgbMolecules
+from gnn_lspe.train.train_study import StudyTask
 from gnn_lspe.train.train_ZINC_graph_regression import ZincRegression
-
-GPU_STEPS_PER_CHECK = 50  # Reading a loss makes the host wait for the GPU.
-
-
-class NonFiniteLoss(ArithmeticError):
-    pass
+from gnn_lspe.train.weights import read_weights
 
 
 def task_for(info: DatasetInfo) -> Task:
@@ -40,136 +37,120 @@ def task_for(info: DatasetInfo) -> Task:
     return (GraphClassification if info.metric == "accuracy" else ZincRegression)(info.metric)
 
 
+def with_split(config: Config, data: Dataset) -> Dataset:
+    """`data` with the config's split, and its share of the training graphs."""
+    params = config.params
+    split = random_split(len(data.graphs), 0.8, 0.9) if params.resplit else data.split
+    if params.train_fraction < 1:
+        count = int(len(split["train"]) * params.train_fraction)
+        split = split | {"train": np.random.default_rng(params.seed).permutation(split["train"])[:count]}
+    return replace(data, split=split)
+
+
 def training_indices(config: Config, data: Dataset) -> Array:
     indices = data.split["train"]
     smallest = task_for(data.info).min_nodes if config.params.drop_small else 0
     return indices.compress(data.graphs.num_nodes[indices] >= smallest)
 
 
+def mean_log_degree(config: Config, data: Dataset) -> float:
+    """PNA's degree statistic, from the training graphs."""
+    if config.model != "PNA":
+        return 1.0
+    graphs, indices = data.graphs, training_indices(config, data)
+    per_graph = np.add.reduceat(np.log1p(graphs.in_degrees()), graphs.node_offsets[:-1])
+    return float(per_graph[indices].sum() / graphs.num_nodes[indices].sum()) or 1.0
+
+
 def build_net(config: Config, data: Dataset) -> Net:
     """An untrained net for `config`. PNA takes its degree statistic from the training graphs of `data`."""
-    mean_log_degree = 1.0
-    if config.model == "PNA":
-        graphs, indices = data.graphs, training_indices(config, data)
-        per_graph = np.add.reduceat(np.log1p(graphs.in_degrees()), graphs.node_offsets[:-1])
-        mean_log_degree = float(per_graph[indices].sum() / graphs.num_nodes[indices].sum()) or 1.0
-    return gnn_model(config.model, config.net_params, data.info, mean_log_degree)
+    return gnn_model(config.model, config.net_params, data.info, mean_log_degree(config, data))
 
 
 def objective(net: Net, task: Task, g: Batch, output: Output) -> Tensor:
     """The task's loss, plus the positional loss if the net has one."""
-    loss = task.loss(output.scores, g.labels)
-    if net.params.use_lapeig_loss and output.p is not None:
-        loss = loss + net.params.alpha_loss * laplacian_eigenvector_loss(g, output.p, net.params)
-    return loss
+    loss, penalty = task.loss(output.scores, g.labels), net.penalty(g, output)
+    return loss if penalty is None else loss + penalty
 
 
-@dataclass(frozen=True)
-class Pass:
-    """The outcome of one pass. `losses` and `label_counts` have an entry per batch."""
+class Predictions:
+    """The labels and scores of a pass, in its order."""
 
-    labels: Array
-    scores: Array
-    losses: Array
-    label_counts: Array
-
-    def loss(self, batches: int | None = None) -> float:
-        """The loss per label or, given `batches`, the plain mean of that many batches' losses."""
-        weights = self.label_counts if batches is None else self.label_counts[:batches] > 0
-        return float(self.losses[:batches] @ weights / max(weights.sum(), 1))
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """A split's score and loss, and both as the original computes them."""
-
-    score: Score
-    loss: float
-    original_score: float | None
-    original_loss: float
-
-
-class Experiment:
-    """Seeds torch's generator and draws from it as the original does, so a seed gives its weights and batches."""
-
-    def __init__(self, config: Config, machine: Machine, data_dir: Path | None) -> None:
-        self.config, self.machine, self.task = config, machine, task_for(config.info)
-        torch.set_num_threads(machine.threads)
-        params, net_params = config.params, config.net_params
-        self.data: Dataset = load_dataset(config.dataset, data_dir, params.fold or 0)
-        if net_params.encoding_use:
-            self.data = self.data.with_encoding(net_params.pe_init, net_params.pos_enc_dim)
-        self.train_indices = training_indices(config, self.data)
-        if np.isnan(self.data.graphs.labels[self.train_indices]).all():
-            raise UserError(f"{config.dataset} has no labelled graph to train on. Check its label and split files.")
-
-        torch.manual_seed(params.seed)
-        self.net = build_net(config, self.data).to(machine.device)
-        self.optimizer = Adam(self.net, params)
-        keep_freed_memory()
-
-    def _run(self, batches: Iterable[Array], count: int, step: Callable[[Batch], tuple[Tensor, Tensor]]) -> Pass:
+    def __init__(self, metric: Metric, rows: int, outputs: int, device: str) -> None:
         # One array, as a tensor kept from each step would scatter the heap and be copied again at the end.
-        scores = torch.empty(count, self.config.info.outputs, device=self.machine.device)
-        order, losses, label_counts, done = [], [], [], 0
-        for indices in batches:
-            g = self.machine.batch(self.data.graphs.select(indices))
-            loss, scores[done : done + len(indices)] = step(g)
-            done += len(indices)
-            order.append(indices)
-            losses.append(loss)
-            label_counts.append(np.count_nonzero(~np.isnan(g.graphs.labels)))
-            if (g.device.type == "cpu" or len(losses) % GPU_STEPS_PER_CHECK == 0) and not loss.isfinite():
-                raise NonFiniteLoss
-        all_losses = torch.stack(losses).double().cpu().numpy()
-        if not np.isfinite(all_losses).all():
-            raise NonFiniteLoss
-        labels = self.data.graphs.labels[np.concatenate(order)]
-        return Pass(labels, scores.cpu().numpy(), all_losses, np.array(label_counts))
+        self.metric, self.scores, self.done = metric, torch.empty(rows, outputs, device=device), 0
+        self.labels: Array = np.empty((rows, 1 if metric == "accuracy" else outputs), np.float32)
 
-    @property
-    def steps_per_epoch(self) -> int:
-        return -(-len(self.train_indices) // self.config.params.batch_size)
+    def add(self, g: Batch, output: Output) -> None:
+        rows = slice(self.done, self.done + len(output.scores))
+        self.scores[rows], self.labels[rows], self.done = output.scores, g.graphs.targets, rows.stop
 
-    def train_epoch(self, after_step: Callable[[], object] = lambda: None) -> Pass:
-        def step(g: Batch) -> tuple[Tensor, Tensor]:
-            pos_enc = None
-            if self.config.net_params.pe_init == "lap_pe":  # An eigenvector's sign is arbitrary.
-                pos_enc = self.net.encoding(g)
-                pos_enc = pos_enc * torch.where(torch.rand(pos_enc.shape[1]) >= 0.5, 1.0, -1.0).to(g.device)
-            self.optimizer.zero_grad()
-            output = self.net(g, pos_enc)
-            loss = objective(self.net, self.task, g, output)
-            loss.backward()
-            self.optimizer.step()
-            after_step()
-            return loss.detach(), output.scores.detach()
+    def first(self, rows: int) -> tuple[Array, Array]:
+        return self.labels[:rows], self.scores[:rows].cpu().numpy()
 
-        self.net.train()
-        indices: Any = self.train_indices
-        batches = DataLoader(indices, self.config.params.batch_size, shuffle=True, collate_fn=np.array)
-        return self._run(batches, len(indices), step)
+    def score(self) -> Score:
+        return score(self.metric, *self.first(self.done))
 
-    @torch.no_grad()
-    def evaluate(self, split: str) -> Evaluation:
-        def step(g: Batch) -> tuple[Tensor, Tensor]:
-            output = self.net(g)
-            return objective(self.net, self.task, g, output), output.scores
 
-        self.net.eval()
-        indices, size = self.data.split[split], self.config.params.batch_size
-        keeps = self.data.graphs.num_nodes[indices] >= self.task.min_nodes
-        # The original's batches come first, exactly as it forms them. Then come the graphs that it drops.
-        kept, dropped = (
-            [part[i : i + size] for i in range(0, len(part), size)] for part in (indices[keeps], indices[~keeps])
+class Experiment(Learner):
+    net: Net
+
+    def load(self, data_dir: Path | None) -> None:
+        config, params = self.config, self.config.params
+        net_params: Any = config.net_params
+        data = with_split(config, load_dataset(config.dataset, data_dir, params.fold or 0))
+        self.encoding = ENCODINGS[net_params.pe_init]
+        self.options = replace(
+            net_params.encoding_options(), draw=params.seed, device=self.machine.device, data_dir=data_dir
         )
-        batches: Any = kept + dropped
-        # Starting a loader draws a number, so this keeps the generator in step with the original's.
-        done = self._run(DataLoader(batches, batch_size=None, collate_fn=np.array), len(indices), step)
-        count = keeps.sum()
-        return Evaluation(
-            score(self.task.metric, done.labels, done.scores),
-            done.loss(),
-            self.task.original_score(done.labels[:count], done.scores[:count], size),
-            done.loss(len(kept) or len(dropped)),
-        )
+        if net_params.pe_init != "no_pe":
+            data = replace(data, graphs=with_encoding(data.graphs, net_params.pe_init, self.options))
+        self.data, self.train_indices, self.task = data, training_indices(config, data), task_for(config.info)
+        if not self.weights(self.train_indices).any():
+            remedy = "Raise params.train_fraction" if params.train_fraction < 1 else "Check its label and split files"
+            raise UserError(f"{config.dataset} has no labelled graph to train on. {remedy}.")
+        if isinstance(net_params, StudyParams):
+            self.task = StudyTask(self.task.metric, self.task, self._study_label_scale())
+
+    def _study_label_scale(self) -> float:
+        """The study standardises counts by the nodes whose numbers are those of the training and validation graphs."""
+        if not self.config.dataset.startswith("COUNT-"):
+            return 1.0
+        rows = np.setdiff1d(np.arange(len(self.data.graphs)), self.data.split["test"])
+        return float(self.data.graphs.targets[rows].std(ddof=1)) or 1.0
+
+    def build(self) -> Net:
+        config, pos_enc = self.config, self.data.graphs.pos_enc
+        self.mean_log_degree, width = mean_log_degree(config, self.data), None if pos_enc is None else pos_enc.shape[1]
+        net = gnn_model(config.model, config.net_params, config.info, self.mean_log_degree, width)
+        net.options = replace(net.options, data_dir=self.options.data_dir)
+        return net
+
+    def forward(self, net: Callable[..., Output], g: Batch) -> tuple[Output, Tensor]:
+        redraw = self.encoding.redraw if self.net.training else None
+        output = net(g, redraw(self.net.encoding(g)) if redraw else None)
+        return output, objective(self.net, self.task, g, output)
+
+    def new_tally(self, indices: Array) -> Predictions:
+        info = self.config.info
+        rows = self.data.graphs.num_nodes[indices].sum() if info.on_nodes else len(indices)
+        return Predictions(info.metric, rows, info.outputs, self.machine.device)
+
+    @cached_property
+    def _label_counts(self) -> Array:
+        graphs = self.data.graphs
+        return graphs.num_nodes if self.config.info.on_nodes else np.count_nonzero(~np.isnan(graphs.labels), axis=1)
+
+    def weights(self, indices: Array) -> Array:
+        return self._label_counts[indices]
+
+    def original_score(self, tally: Predictions, graphs: int) -> float | None:
+        rows = tally.done if self.config.info.on_nodes else graphs
+        return self.task.original_score(*tally.first(rows), self.config.params.evaluation_batch_size)
+
+    def data_digest(self) -> str:
+        return self.data.digest() + (self.encoding.version(self.options) or "")
+
+    @classmethod
+    def read_weights(cls, path: Path) -> Tensors:
+        return read_weights(path)

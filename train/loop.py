@@ -1,9 +1,9 @@
-"""The one training loop: Adam, a rate cut on plateaus, and a checkpoint after every epoch."""
+"""The one training loop: train, evaluate, adjust the rate and write a checkpoint, epoch after epoch."""
 
 import logging
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, nullcontext
 from statistics import median
 from typing import Any
 
@@ -12,11 +12,12 @@ from tqdm import tqdm
 
 from gnn_lspe.data.errors import UserError
 from gnn_lspe.nets.load_net import count_parameters
-from gnn_lspe.train.checkpoint import Checkpoint, Tensors, copy_to_host
-from gnn_lspe.train.experiment import Experiment, NonFiniteLoss
-from gnn_lspe.train.metrics import score
+from gnn_lspe.train import team
+from gnn_lspe.train.checkpoint import Checkpoint, copy_to_host
+from gnn_lspe.train.passes import Learner, NonFiniteLoss
 from gnn_lspe.train.run_folder import FORMAT_VERSION, RunFolder
 from gnn_lspe.train.task import Epoch
+from gnn_lspe.train.tensor_file import Tensors
 from gnn_lspe.train.tensorboard import ScalarLog
 
 Result = dict[str, Any]
@@ -30,7 +31,7 @@ def shown(value: float | None) -> str:
 class Trainer:
     """Trains an experiment in a run folder, from its checkpoint if it has one."""
 
-    def __init__(self, experiment: Experiment, folder: RunFolder) -> None:
+    def __init__(self, experiment: Learner, folder: RunFolder) -> None:
         self.experiment, self.folder, self.params = experiment, folder, experiment.config.params
         self.net, self.optimizer, self.task = experiment.net, experiment.optimizer, experiment.task
         self.history: list[Epoch] = []
@@ -48,24 +49,28 @@ class Trainer:
             mininterval=0.2 if sys.stderr.isatty() else 60,
             disable=not log.isEnabledFor(logging.INFO),
         )
-        with bar, closing(ScalarLog(self.folder, self.task)) as scalars:
+        with bar, closing(ScalarLog(self.folder, self.task)) if team.leads() else nullcontext() as scalars:
             while not (reason := self._reason_to_stop()):
                 bar.set_description(f"Epoch {len(self.history)}", refresh=False)
                 epoch = self._epoch(bar)
-                self._checkpoint().write(self.folder.checkpoint_path)
+                if team.leads():
+                    self._checkpoint().write(self.folder.checkpoint_path)
                 self._publish(scalars)
                 scores = " ".join(f"{split} {shown(epoch[split])}" for split in ("train", "valid", "test"))
                 bar.set_postfix_str(f"{self.task.metric} {scores}, lr {epoch['learning_rate']:.1e}")
             self._publish(scalars)
         result = self._result(reason)
+        if team.leads():
+            self.experiment.export(self.folder.path)
         self.folder.write_json("result.json", result)
         return result
 
     def _epoch(self, bar: tqdm) -> Epoch:  # type: ignore[type-arg]
         started = time.perf_counter()
+        self.optimizer.start_epoch(len(self.history))
         try:
             trained = self.experiment.train_epoch(bar.update)
-            train_seconds = time.perf_counter() - started
+            train_loss, train_seconds = trained.loss(), time.perf_counter() - started
             valid, test = self.experiment.evaluate("valid"), self.experiment.evaluate("test")
         except NonFiniteLoss as error:
             raise UserError(
@@ -75,16 +80,18 @@ class Trainer:
         epoch: Epoch = {
             "epoch": len(self.history),
             "learning_rate": self.optimizer.schedule.lr,
-            "train_loss": trained.loss(),
+            "train_loss": train_loss,
             "valid_loss": valid.original_loss if self.params.valid_loss == "batch_mean" else valid.loss,
-            "train": score(self.task.metric, trained.labels, trained.scores).value,
+            "train": trained.tally.score().value,
             "valid": valid.score.value,
             "test": test.score.value,
             "valid_original": valid.original_score,
             "test_original": test.original_score,
             "train_seconds": train_seconds,
             "seconds": time.perf_counter() - started,
+            **{f"valid/{name}": value for name, value in valid.score.parts.items()},
         }
+        epoch = team.from_leader(epoch.copy)  # So that all take the same decisions.
         self.history.append(epoch)
         self.optimizer.end_epoch(epoch["valid_loss"])
         if self.task.best(self.history) is epoch:
@@ -92,22 +99,23 @@ class Trainer:
         return epoch
 
     def _reason_to_stop(self) -> str | None:
-        if self.history and self.optimizer.schedule.lr < self.params.min_lr:
+        if self.history and self.optimizer.exhausted:
             return "min_lr"
         if self.params.max_time and sum(epoch["seconds"] for epoch in self.history) > 3600 * self.params.max_time:
             return "max_time"
         return "epochs" if len(self.history) >= self.params.epochs else None
 
-    def _publish(self, scalars: ScalarLog) -> None:
-        self.folder.write_history(self.history)
-        scalars.catch_up(self.history)
+    def _publish(self, scalars: ScalarLog | None) -> None:
+        if scalars:
+            self.folder.write_history(self.history)
+            scalars.catch_up(self.history)
 
     def _checkpoint(self) -> Checkpoint:
         rng, device = {"cpu": torch.get_rng_state()}, self.experiment.machine.device
         if device != "cpu":
             rng["cuda"] = torch.cuda.get_rng_state(device)
         return Checkpoint(
-            self.experiment.config, self.net.shape.mean_log_degree, self.history, self.optimizer.schedule,
+            self.experiment.config, self.experiment.mean_log_degree, self.history, self.optimizer.schedule,
             copy_to_host(self.net.state_dict()), self.best, copy_to_host(self.optimizer.state_dict()), rng,
         )  # fmt: skip
 
@@ -128,6 +136,7 @@ class Trainer:
         return {
             "format_version": FORMAT_VERSION,
             **experiment.config.model_dump(include={"model", "dataset", "follow"}),
+            **experiment.config.effective_encoding(),
             "seed": self.params.seed,
             "metric": self.task.metric,
             **{split: scores[split].value for split in scores},
@@ -141,4 +150,4 @@ class Trainer:
             "graphs_trained_on": len(experiment.train_indices),
             "skipped_tasks": {split: scores[split].skipped_tasks for split in scores},
             "original": original,
-        }
+        } | ({"parts": {split: dict(scores[split].parts) for split in scores}} if scores["valid"].parts else {})

@@ -11,6 +11,7 @@ import torch
 from gnn_lspe.data.batch import Backend, Batch
 from gnn_lspe.data.errors import UserError, suggest
 from gnn_lspe.data.graphs import Graphs
+from gnn_lspe.train import team
 from gnn_lspe.train.config import Gpu
 
 LIBRARIES = ("gnn-lspe", "torch", "dgl", "numba", "numpy", "scikit-learn", "rdkit")
@@ -23,6 +24,7 @@ class Machine:
     device: str
     backend: Backend
     threads: int
+    processes: int = 1
 
     @classmethod
     def choose(
@@ -33,6 +35,8 @@ class Machine:
         kind, _, index = device.partition(":")
         if device != "cpu" and not (kind == "cuda" and (device == kind or index.isdecimal())):
             raise UserError(f"There is no device '{device}'. Use cpu, cuda or cuda:N.")
+        if kind == "cuda" and team.size() > 1:
+            device, index = f"cuda:{team.local_rank()}", str(team.local_rank())
         if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
             raise UserError(
                 f"Cannot use {device}: torch {torch.__version__} sees {torch.cuda.device_count()} CUDA devices. "
@@ -44,7 +48,8 @@ class Machine:
             raise UserError(f"The {backend} backend runs only on a CPU. Leave out --backend, or pass --device cpu.")
         if threads is not None and not 1 <= threads <= 1024:
             raise UserError("--threads must be from 1 to 1024.")
-        return cls(device, backend or ("torch" if kind == "cuda" else "fast"), threads or torch.get_num_threads())
+        backend = backend or ("torch" if kind == "cuda" else "fast")
+        return cls(device, backend, threads or torch.get_num_threads(), team.size())
 
     def batch(self, graphs: Graphs) -> Batch:
         return Batch(graphs, self.backend, torch.device(self.device))

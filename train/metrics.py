@@ -1,6 +1,7 @@
 """Scores over a whole split. Missing labels are NaN. ROC-AUC, AP and RMSE are OGB's: per task, then averaged."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -8,14 +9,18 @@ import numpy as np
 from gnn_lspe.data.catalogue import Metric
 from gnn_lspe.data.graphs import Array
 
-HIGHER_IS_BETTER = {"rocauc", "ap", "accuracy"}
+HIGHER_IS_BETTER = {"rocauc", "ap", "accuracy", "r2"}
 
 
 class Score(NamedTuple):
-    """`value` is None if no task could be scored. A task is skipped if it has no labels or, when ranked, one class."""
+    """`value` is None if no task could be scored. A task is skipped if it has no labels or, when ranked, one class.
+
+    `parts` are the scores of named groups of tasks.
+    """
 
     value: float | None
     skipped_tasks: int = 0
+    parts: Mapping[str, float | None] = MappingProxyType({})
 
 
 def _ranking(metric: Metric) -> Callable[[Array, Array], float]:
@@ -25,9 +30,10 @@ def _ranking(metric: Metric) -> Callable[[Array, Array], float]:
 
 
 def score(metric: Metric, labels: Array, scores: Array) -> Score:
-    """`labels` is (graphs, tasks). So is `scores`, except for accuracy, where it is (graphs, classes)."""
+    """`labels` is (graphs, tasks). So is `scores`, but for accuracy it has a column per class, or one logit."""
     if metric == "accuracy":
-        return Score(float(np.mean(scores.argmax(axis=1) == labels[:, 0])))
+        classes = scores.argmax(axis=1) if scores.shape[1] > 1 else scores[:, 0] > 0
+        return Score(float(np.mean(classes == labels[:, 0])))
     values = []
     for task in range(labels.shape[1]):
         known = ~np.isnan(labels[:, task])

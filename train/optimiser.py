@@ -1,4 +1,4 @@
-"""The original's optimiser and schedule: Adam with L2 weight decay, and a rate cut on plateaus.
+"""The originals' optimisers and schedules: Adam or AdamW, with a rate cut on plateaus or a warm-up and a cosine.
 
 This calls torch's fused Adam directly. `torch.optim.Optimizer`, which its schedulers need, imports
 the compiler stack, adding 1.5 s to every start, and takes twice as long per step.
@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from gnn_lspe.train.config import Params
 
 MOMENTS = ("exp_avg", "exp_avg_sq", "step")
+IDLE_RATE = 1e-6  # The share of the rate at which the study's warm-up starts (G18).
 MIN_IMPROVEMENT, MIN_CUT = 1e-4, 1e-8  # As in torch's ReduceLROnPlateau.
 
 
@@ -43,18 +44,39 @@ class Adam:
         rows = [(x, x.grad, *self.state[name]) for name, x in self.parameters.items()]
         self.steps += torch.tensor([row[1] is not None for row in rows]).to(self.steps.device, non_blocking=True)
         parameters, grads, means, squares, steps = zip(*(row for row in rows if row[1] is not None), strict=True)
-        torch._fused_adam_(
+        divisor = None
+        if limit := self.params.clip_grad_norm:
+            divisor = ((torch.stack(torch._foreach_norm(grads)).norm().float() + 1e-6) / limit).clamp(min=1)
+        (torch._fused_adamw_ if self.params.optimizer == "adamw" else torch._fused_adam_)(
             parameters, grads, means, squares, [], steps, lr=self.schedule.lr, weight_decay=self.params.weight_decay,
-            beta1=0.9, beta2=0.999, eps=1e-8, amsgrad=False, maximize=False,
+            beta1=0.9, beta2=0.999, eps=1e-8, amsgrad=False, maximize=False, grad_scale=divisor,
         )  # fmt: skip
 
+    def start_epoch(self, epoch: int) -> None:
+        params, warmup = self.params, self.params.warmup_epochs
+        if params.schedule != "cosine":
+            return
+        if epoch >= warmup:
+            factor = (1 + math.cos(math.pi * (epoch - warmup) / max(params.epochs - warmup, 1))) / 2
+        else:
+            factor = max(IDLE_RATE, epoch / warmup) if params.idle_first_epoch else (epoch + 1) / (warmup + 1)
+        self.schedule.lr = params.init_lr * factor
+
+    @property
+    def exhausted(self) -> bool:
+        """Whether the rate has fallen so far that training stops."""
+        params = self.params
+        return params.schedule == "plateau" and params.at_min_lr == "stop" and self.schedule.lr < params.min_lr
+
     def end_epoch(self, valid_loss: float) -> None:
-        schedule = self.schedule
+        schedule, params = self.schedule, self.params
+        if params.schedule != "plateau":
+            return
         schedule.bad_epochs += 1
         if valid_loss < schedule.best * (1 - MIN_IMPROVEMENT):
             schedule.best, schedule.bad_epochs = valid_loss, 0
-        if schedule.bad_epochs > self.params.lr_schedule_patience:
-            lower = schedule.lr * self.params.lr_reduce_factor
+        if schedule.bad_epochs > params.lr_schedule_patience:
+            lower = max(schedule.lr * params.lr_reduce_factor, params.min_lr * (params.at_min_lr == "hold"))
             schedule.lr, schedule.bad_epochs = lower if schedule.lr - lower > MIN_CUT else schedule.lr, 0
 
     def state_dict(self) -> dict[str, Tensor]:

@@ -6,7 +6,7 @@ import json
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from itertools import count
 from pathlib import Path
@@ -17,11 +17,13 @@ from pydantic import TypeAdapter
 
 from gnn_lspe.data.errors import UserError
 from gnn_lspe.data.files import atomic_write
-from gnn_lspe.train.checkpoint import Checkpoint, require_version
+from gnn_lspe.train import team
+from gnn_lspe.train.checkpoint import Checkpoint
 from gnn_lspe.train.config import Config
 from gnn_lspe.train.config_files import load_config
 from gnn_lspe.train.machine import Machine
 from gnn_lspe.train.task import Epoch
+from gnn_lspe.train.tensor_file import require_version
 
 FORMAT_VERSION = 1
 
@@ -47,7 +49,8 @@ class RunFolder:
         """A new, empty folder under the config's `out_dir`. Making it is what claims the name."""
         parent = Path(config.out_dir).expanduser()
         parent.mkdir(parents=True, exist_ok=True)
-        name = f"{config.model}_{config.dataset}_seed{config.params.seed}_{time.strftime('%Y%m%d-%H%M%S')}"
+        data = Path(config.dataset).name.partition(".")[0]
+        name = f"{config.model}_{data}_seed{config.params.seed}_{time.strftime('%Y%m%d-%H%M%S')}"
         for attempt in count(1):
             path = parent / (name if attempt == 1 else f"{name}_{attempt}")
             try:
@@ -82,15 +85,16 @@ class RunFolder:
     @contextmanager
     def lock(self) -> Iterator[None]:
         try:
-            held = FileLock(self.path / ".lock", blocking=False).acquire()
+            held = FileLock(self.path / ".lock", blocking=False).acquire() if team.leads() else nullcontext()
         except Timeout as error:
             raise UserError(f"Another process is training {self.path}. Wait for it, or stop it first.") from error
         with held:
             yield
 
     def write_json(self, name: str, content: dict[str, Any]) -> None:
-        with atomic_write(self.path / name) as file:
-            file.write(json.dumps(content, indent=2).encode() + b"\n")
+        if team.leads():
+            with atomic_write(self.path / name) as file:
+                file.write(json.dumps(content, indent=2).encode() + b"\n")
 
     def write_start(self, config: Config, origin: Origin) -> None:
         self.write_json("config.json", config.effective())

@@ -4,7 +4,7 @@ import logging
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from statistics import mean, median, pstdev
 from typing import Any
@@ -12,24 +12,27 @@ from typing import Any
 from gnn_lspe.data.errors import UserError
 from gnn_lspe.data.graphs import SPLITS
 from gnn_lspe.nets.load_net import count_parameters
+from gnn_lspe.train import team
 from gnn_lspe.train.config import Config
 from gnn_lspe.train.config_files import flatten, load_config
-from gnn_lspe.train.experiment import Experiment
 from gnn_lspe.train.loop import Result, Trainer
 from gnn_lspe.train.machine import Machine, versions
+from gnn_lspe.train.passes import Learner
 from gnn_lspe.train.run_folder import Origin, RunFolder
-from gnn_lspe.train.weights import fit_chirality_rows, load_weights, read_weights
+from gnn_lspe.train.weights import fit_chirality_rows, load_weights
 
 STOP_RULES = ("params.epochs", "params.max_time")  # All that a resume may change.
 log = logging.getLogger(__name__)
 
 
-def prepare(config: Config, machine: Machine, data_dir: Path | None, weights: Path | None) -> Experiment:
+def prepare(
+    kind: type[Learner], config: Config, machine: Machine, data_dir: Path | None, weights: Path | None
+) -> Learner:
     """The experiment, starting from `weights` if given."""
     if weights is None:
-        return Experiment(config, machine, data_dir)
-    state = read_weights(weights)
-    experiment = Experiment(fit_chirality_rows(config, state), machine, data_dir)
+        return kind(config, machine, data_dir)
+    state = kind.read_weights(weights)
+    experiment = kind(fit_chirality_rows(config, state), machine, data_dir)
     load_weights(experiment.net, state, weights)
     return experiment
 
@@ -38,19 +41,27 @@ def _absolute(path: Path | None) -> str | None:
     return None if path is None else str(path.expanduser().absolute())
 
 
-def start(config: Config, machine: Machine, data_dir: Path | None = None, weights: Path | None = None) -> Result:
+def start(
+    kind: type[Learner], config: Config, machine: Machine, data_dir: Path | None = None, weights: Path | None = None
+) -> Result:
     """Train in a new folder. Returns the content of `result.json`, and the folder as `run`."""
-    experiment = prepare(config, machine, data_dir, weights)
-    digest = experiment.data.digest()
+    experiment = prepare(kind, config, machine, data_dir, weights)
+    digest = experiment.data_digest()
     origin = Origin(config.params.seed, machine, _absolute(data_dir), digest, _absolute(weights), versions())
-    folder = RunFolder.create(config)
-    with folder.lock():
-        folder.write_start(experiment.config, origin)
-        return _train(folder, experiment, origin)
+    with team.assembled(machine.device):
+        folder = team.from_leader(lambda: RunFolder.create(config))
+        with folder.lock():
+            folder.write_start(experiment.config, origin)
+            return _train(folder, experiment, origin)
 
 
 def resume(
-    run: Path | str, overrides: Mapping[str, Any], data_dir: Path | None, config_name: str | None = None, **flags: Any
+    kind: type[Learner],
+    run: Path | str,
+    overrides: Mapping[str, Any],
+    data_dir: Path | None,
+    config_name: str | None = None,
+    **flags: Any,
 ) -> Result:
     """Continue a run. `flags` are the device, backend and threads, by default those that it started with.
 
@@ -66,18 +77,24 @@ def resume(
 
         given = {name: value for name, value in flags.items() if value is not None}
         same_device = given.get("device", origin.machine.device) == origin.machine.device
-        kept = asdict(origin.machine) if same_device else {"threads": origin.machine.threads}
+        kept = {key: getattr(origin.machine, key) for key in (("device", "backend") * same_device + ("threads",))}
         current = replace(origin, machine=Machine.choose(config.gpu, **(kept | given)), versions=versions())
         if current != origin:
-            log.warning("The device, backend, threads or libraries have changed, so the run may not repeat exactly.")
+            log.warning(
+                "The device, backend, threads, processes or libraries have changed, so the run may not repeat exactly."
+            )
         current = replace(current, data_dir=_absolute(folder.data_dir(data_dir)))
-        experiment = _reopen(folder, config, current)
-        if experiment.data.digest() != origin.data_digest:
-            raise UserError(f"This {config.dataset} is not the data that the run started on. Pass its --data-dir.")
+        experiment = _reopen(kind, folder, config, current)
+        if experiment.data_digest() != origin.data_digest:
+            also = ", or its encoder's weights have changed" * ("pe_weights" in config.effective_encoding())
+            raise UserError(
+                f"This {config.dataset} is not the data that the run started on{also}. Pass its --data-dir."
+            )
         if config != stored:
             (folder.path / "result.json").unlink(missing_ok=True)
             folder.write_json("config.json", config.effective())
-        return _train(folder, experiment, current)
+        with team.assembled(current.machine.device):
+            return _train(folder, experiment, current)
 
 
 def _first_difference(one: Config, other: Config) -> str | None:
@@ -87,12 +104,12 @@ def _first_difference(one: Config, other: Config) -> str | None:
     return next((key for key in keys if first.get(key) != second.get(key)), None)
 
 
-def _reopen(folder: RunFolder, config: Config, origin: Origin) -> Experiment:
+def _reopen(kind: type[Learner], folder: RunFolder, config: Config, origin: Origin) -> Learner:
     started = folder.checkpoint_path.exists()
     if started and (key := _first_difference(folder.checkpoint().config, config)):
         raise UserError(f"{key} in {folder.path / 'config.json'} no longer matches the checkpoint. Undo the edit.")
     weights = Path(origin.weights) if origin.weights and not started else None
-    return prepare(config, origin.machine, Path(origin.data_dir) if origin.data_dir else None, weights)
+    return prepare(kind, config, origin.machine, Path(origin.data_dir) if origin.data_dir else None, weights)
 
 
 @contextmanager
@@ -110,7 +127,7 @@ def _resumable(folder: RunFolder) -> Iterator[None]:
         ) from error
 
 
-def _train(folder: RunFolder, experiment: Experiment, origin: Origin) -> Result:
+def _train(folder: RunFolder, experiment: Learner, origin: Origin) -> Result:
     config, machine = experiment.config, origin.machine
     log.info(
         "%s on %s, %s parameters, on %s (%s backend, %d threads). Run folder: %s",
@@ -125,13 +142,13 @@ def _train(folder: RunFolder, experiment: Experiment, origin: Origin) -> Result:
         log.info("This is a demo on molecules that ship with RDKit. It is not ZINC, and its scores do not compare.")
     with _resumable(folder):
         if config.info.folds and config.params.fold is None:
-            result = _cross_validate(folder, config, origin)
+            result = _cross_validate(type(experiment), folder, config, origin)
         else:
             result = Trainer(experiment, folder).fit()
     return result | {"run": str(folder.path)}
 
 
-def _cross_validate(folder: RunFolder, config: Config, origin: Origin) -> Result:
+def _cross_validate(kind: type[Learner], folder: RunFolder, config: Config, origin: Origin) -> Result:
     """Each fold is a run of its own, in a subfolder. A finished one is only scored again."""
     results = []
     for fold in range(config.info.folds):
@@ -139,17 +156,20 @@ def _cross_validate(folder: RunFolder, config: Config, origin: Origin) -> Result
         child = RunFolder(folder.path / f"fold_{fold}")
         child.path.mkdir(exist_ok=True)
         with child.lock():
-            params = config.params.model_copy(update={"fold": fold})
-            experiment = _reopen(child, config.model_copy(update={"params": params}), origin)
-            child.write_start(experiment.config, replace(origin, data_digest=experiment.data.digest()))
+            params = config.params.model_copy(
+                update={"fold": fold, "seed": config.params.seed + fold * config.params.seed_per_fold}
+            )
+            experiment = _reopen(kind, child, config.model_copy(update={"params": params}), origin)
+            child.write_start(
+                experiment.config, replace(origin, seed=params.seed, data_digest=experiment.data_digest())
+            )
             results.append(Trainer(experiment, child).fit())
 
     def column(key: str) -> list[Any]:
         return [result[key] for result in results]
 
-    summary = {
-        key: results[0][key] for key in ("format_version", "model", "dataset", "follow", "seed", "metric", "parameters")
-    }
+    summary = {key: results[0][key] for key in ("format_version", "model", "dataset", "follow", "metric", "parameters")}
+    summary |= config.effective_encoding() | {"seed": config.params.seed}
     summary |= {key: mean(column(key)) for key in (*SPLITS, "best_epoch", "epochs")}
     summary |= {
         "train_seconds_per_epoch": median(column("train_seconds_per_epoch")),

@@ -19,14 +19,17 @@ class ScalarLog:
         self.columns = {"train/_loss": "train_loss", "val/_loss": "valid_loss", "learning_rate": "learning_rate"}
         for prefix, column in (("train", "train"), ("val", "valid"), ("test", "test")):
             self.columns |= {f"{prefix}/_{tag}": column for tag in task.tags}
-        self.written = 0
+        self.metric, self.written = task.metric, 0
 
     def catch_up(self, history: list[Epoch]) -> None:
         from tensorboardX.proto.event_pb2 import Event
 
         for epoch in history[self.written :]:
             event = Event(wall_time=time.time(), step=epoch["epoch"])
-            for tag, column in self.columns.items():
+            parts = {
+                f"val/_{self.metric}_{name.removeprefix('valid/')}": name for name in epoch if name.startswith("valid/")
+            }
+            for tag, column in (self.columns | parts).items():
                 if epoch[column] is not None:
                     event.summary.value.add(tag=tag, simple_value=epoch[column])
             self.writer.write_event(event)

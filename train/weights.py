@@ -1,14 +1,25 @@
-"""Loading weights: the original's `state_dict` files, or our checkpoints."""
+"""Loading weights: the originals' `state_dict` files, or our checkpoints."""
 
 from pathlib import Path
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from gnn_lspe.data.errors import UserError
 from gnn_lspe.data.torch_file import load_tensors
-from gnn_lspe.nets.load_net import Net
-from gnn_lspe.train.checkpoint import Checkpoint, Tensors
+from gnn_lspe.nets.graphgym_names import from_graphgym
+from gnn_lspe.train.checkpoint import Checkpoint
 from gnn_lspe.train.config import Config
+from gnn_lspe.train.tensor_file import Tensors
+
+
+def read_state_dict(path: Path) -> tuple[Tensors, bool]:
+    """The tensors in a file that `torch.save` wrote, and whether it is a checkpoint of GraphGym's."""
+    state = load_tensors(path, str(path))
+    wrapped = isinstance(state, dict) and "model_state" in state
+    state = state["model_state"] if wrapped else state
+    if not isinstance(state, dict) or not all(isinstance(k, str) and isinstance(v, Tensor) for k, v in state.items()):
+        raise UserError(f"{path} is not a state_dict. Save one with torch.save(model.state_dict(), path).")
+    return dict(state), wrapped
 
 
 def read_weights(path: Path) -> Tensors:
@@ -16,10 +27,8 @@ def read_weights(path: Path) -> Tensors:
         raise UserError(f"There is no file {path}. Give one of the original's epoch_N.pkl files, or a checkpoint.")
     if path.suffix == ".safetensors":
         return Checkpoint.read(path).best
-    state = load_tensors(path, str(path))
-    if not isinstance(state, dict) or not all(isinstance(k, str) and isinstance(v, Tensor) for k, v in state.items()):
-        raise UserError(f"{path} is not a state_dict. Save one with torch.save(model.state_dict(), path).")
-    return dict(state)
+    state, from_study = read_state_dict(path)
+    return from_graphgym(state) if from_study else state
 
 
 def fit_chirality_rows(config: Config, state: Tensors) -> Config:
@@ -30,7 +39,7 @@ def fit_chirality_rows(config: Config, state: Tensors) -> Config:
     return config.model_copy(update={"net_params": config.net_params.model_copy(update={"chirality_rows": rows[0]})})
 
 
-def load_weights(net: Net, state: Tensors, origin: object) -> None:
+def load_weights(net: nn.Module, state: Tensors, origin: object, assign: bool = False) -> None:
     own = net.state_dict()
     for name in (*own, *state):
         ours, theirs = (tuple(side[name].shape) if name in side else "absent" for side in (own, state))
@@ -39,4 +48,4 @@ def load_weights(net: Net, state: Tensors, origin: object) -> None:
                 f"{origin} does not fit this config: {name} is {theirs} there and {ours} here. "
                 "Use the config and flags that it was trained with."
             )
-    net.load_state_dict(state)
+    net.load_state_dict(state, assign=assign)

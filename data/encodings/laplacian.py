@@ -1,52 +1,71 @@
-"""LapPE: eigenvectors of the normalised Laplacian I - D^-½ A D^-½."""
-
-from concurrent.futures import ThreadPoolExecutor
+"""LapPE, in the three forms that the papers and their code use."""
 
 import numpy as np
-import torch
 
-from gnn_lspe.data.encodings.adjacency import normalised_adjacency, require_dense_size
-from gnn_lspe.data.graphs import Array, Graphs, ranges
+from gnn_lspe.data.encodings.spectrum import Spectra, Spectrum, from_spectra
+from gnn_lspe.data.graphs import Array, Graphs
 from gnn_lspe.data.jit import kernel
 
-ENTRIES_PER_CALL = 2**18
+ABSENT = -1.0  # Stands for the eigenvalue of a pair that a small graph lacks.
 
 
-@kernel
-def _laplacians(size: int, chosen: Array, edges: Array, src: Array, dst: Array) -> Array:
-    out = np.zeros((len(chosen), size, size))
-    for position in range(len(chosen)):
-        first, last = edges[chosen[position]], edges[chosen[position] + 1]
-        starts, columns, values = normalised_adjacency(size, src[first:last], dst[first:last])
-        for i in range(size):
-            out[position, i, i] = 1.0
-            for slot in range(starts[i], starts[i + 1]):
-                out[position, i, columns[slot]] -= values[slot]
-    return out
+def _filled_up(array: Array, dim: int, value: float = 0.0) -> Array:
+    return np.pad(array, ((0, 0), (0, 0), (0, dim - array.shape[2])), constant_values=value)
+
+
+def _signed(vectors: Array) -> Array:
+    """Make the first clearly non-zero entry of each positive, so that signs do not depend on the LAPACK build."""
+    leading = (np.abs(vectors) > 1e-6).argmax(axis=1, keepdims=True)
+    return vectors * np.sign(np.take_along_axis(vectors, leading, axis=1))  # type: ignore[no-any-return]
 
 
 def laplacian_eigenvectors(graphs: Graphs, dim: int) -> Array:
-    """(nodes, dim) float32: eigenvectors 2 to dim + 1 by rising eigenvalue, padded with zeros.
+    """GNN-LSPE's form: eigenvectors 2 to dim + 1 of I - D^-½ A D^-½, padded with zeros.
 
-    As in the original, exactly one is dropped however many components there are. The first clearly
-    non-zero entry of each is positive, so that signs do not depend on the LAPACK build.
+    As in the original, exactly one is dropped however many components there are.
     """
-    require_dense_size(graphs, "LapPE")
-    out = np.zeros((graphs.node_offsets[-1], dim), np.float32)
+    return from_spectra(
+        graphs, dim, "LapPE", lambda spectra: _filled_up(_signed(spectra.normalised.vectors[:, :, 1 : dim + 1]), dim)
+    )
 
-    def solve(chosen: Array) -> None:
-        sizes = graphs.num_nodes[chosen]
-        matrices = _laplacians(sizes[0], chosen, graphs.edge_offsets, graphs.src, graphs.dst)
-        vectors = np.linalg.eigh(matrices).eigenvectors[:, :, 1 : dim + 1]
-        leading = (np.abs(vectors) > 1e-6).argmax(axis=1, keepdims=True)
-        vectors = vectors * np.sign(np.take_along_axis(vectors, leading, axis=1))
-        out[ranges(graphs.node_offsets[chosen], sizes), : vectors.shape[2]] = vectors.reshape(sizes.sum(), -1)
 
-    jobs = []
-    for size in np.unique(graphs.num_nodes[graphs.num_nodes > 1]):
-        alike = np.flatnonzero(graphs.num_nodes == size)
-        per_call = max(1, ENTRIES_PER_CALL // size**2)
-        jobs += np.split(alike, range(per_call, len(alike), per_call))
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        list(pool.map(solve, jobs))
+def eigenpairs(graphs: Graphs, dim: int) -> Array:
+    """The study's baseline: the lowest `dim` eigenvectors of D - A, trivial ones included, then their eigenvalues."""
+
+    def columns(spectra: Spectra) -> Array:
+        _, values, vectors = spectra.combinatorial
+        vectors = _signed(vectors[:, :, :dim])
+        on_nodes = np.broadcast_to(values[:, None, :dim].clip(min=0), vectors.shape)
+        return np.concatenate([_filled_up(vectors, dim), _filled_up(on_nodes, dim, ABSENT)], axis=2)
+
+    return from_spectra(graphs, 2 * dim, "LapPE", columns)
+
+
+@kernel
+def _magnitudes(values: Array, vectors: Array, resolution: Array, dim: int) -> Array:
+    count, size = values.shape
+    out = np.zeros((count, size, 2 * dim))
+    for g in range(count):
+        first = column = 0
+        while first < size and column < dim:
+            last = first + 1
+            while last < size and values[g, last] - values[g, first] <= resolution[g, 0]:
+                last += 1
+            if values[g, first] > resolution[g, 0]:
+                for i in range(size):
+                    squares = 0.0
+                    for k in range(first, last):
+                        squares += vectors[g, i, k] ** 2
+                    for c in range(column, min(column + last - first, dim)):
+                        out[g, i, c], out[g, i, dim + c] = np.sqrt(squares / (last - first)), values[g, first]
+                column += last - first
+            first = last
     return out
+
+
+def eigenvector_magnitudes(spectrum: Spectrum, dim: int) -> Array:
+    """GPSE's form: |u| for the lowest `dim` non-zero eigenvalues, then those eigenvalues, padded with zeros.
+
+    A repeated eigenvalue has no one basis, so each of its columns is the root mean square over its eigenspace (G25).
+    """
+    return _magnitudes(spectrum.values, spectrum.vectors, spectrum.resolution, dim)

@@ -5,9 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from gnn_lspe.data.graphs import SPLITS, Graphs, Split
+from gnn_lspe.data.graphs import Graphs, Split, random_split
 
 if TYPE_CHECKING:
     from rdkit.Chem import Mol
@@ -33,15 +31,14 @@ def penalised_logp(molecule: "Mol") -> float:
     )
 
 
-def read_demo(source: Path) -> tuple[Graphs, Split]:
+def read_demo() -> tuple[Graphs, Split]:
     """The file's first molecules, split 80/10/10 at random."""
     from rdkit import Chem
 
     from gnn_lspe.data.zinc_vocabulary import zinc_graph
 
-    with source.open(encoding="utf-8", newline="") as file:
+    with demo_file().open(encoding="utf-8", newline="") as file:
         molecules = (Chem.MolFromSmiles(row[0]) for row in csv.reader(file))
         candidates = (zinc_graph(molecule, penalised_logp(molecule)) for molecule in molecules if molecule)
         graphs = Graphs.concatenate(list(islice(filter(None, candidates), MOLECULES)))
-    order = np.random.default_rng(0).permutation(len(graphs))
-    return graphs, dict(zip(SPLITS, np.split(order, [len(order) * 8 // 10, len(order) * 9 // 10]), strict=True))
+    return graphs, random_split(len(graphs), 0.8, 0.9)

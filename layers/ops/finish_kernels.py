@@ -1,19 +1,42 @@
 """The end of a layer, dropout(skip + activation(BatchNorm(x))), in kernels over a span of rows.
 
 `table` has one column per feature and the rows named below. Without BatchNorm it holds the identity.
-The activation is ReLU after the norm or, with `tanh`, a tanh with no norm.
+The activation is `RELU` or `IDENTITY` after the norm, or `TANH` with no norm.
 """
+
+from typing import Any
 
 import numpy as np
 
 from gnn_lspe.data.graphs import Array
 from gnn_lspe.data.jit import kernel
-from gnn_lspe.layers.ops.simd import LANES, add_to, if_greater, load, maximum, sigmoid, store, uniform
+from gnn_lspe.layers.ops.simd import LANES, add_to, full, if_greater, load, maximum, sigmoid, store, uniform
 
 MEAN, INVERSE_STD, SCALE, BIAS, MEAN_GRAD, MEAN_SLOPE = range(6)
 TABLE_ROWS = 6
+RELU, TANH, IDENTITY = range(3)
 Span = tuple[int, int]
 Dropout = tuple[float, int]  # The rate and the seed.
+
+
+@kernel
+def _form(activation: int, like: Array) -> tuple[bool, Any]:
+    """Whether the activation is tanh, and else the vector at which it cuts off."""
+    return activation == TANH, full(like, -np.inf if activation == IDENTITY else 0.0)
+
+
+@kernel
+def clear(x: Array, rows: int) -> None:
+    for row in range(rows):
+        for c in range(0, x.shape[1], LANES):
+            store(x, row, c, full(x, 0.0))
+
+
+@kernel
+def add_column_sums(sums: Array, row: int, x: Array) -> None:
+    for i in range(len(x)):
+        for c in range(0, x.shape[1], LANES):
+            add_to(sums, row, c, load(x, i, c))
 
 
 @kernel
@@ -62,17 +85,17 @@ def fill_table(table: Array, norm: Array, moments: Array, rows: int, momentum: f
 
 @kernel
 def finish(
-    out: Array, x: Array, skip: Array, table: Array, span: Span, tanh: bool, residual: bool, dropout: Dropout
+    out: Array, x: Array, skip: Array, table: Array, span: Span, activation: int, residual: bool, dropout: Dropout
 ) -> None:
     (rate, seed), width = dropout, x.shape[1]
-    keep = 1 / (1 - rate)
+    keep, (tanh, floor) = 1 / (1 - rate), _form(activation, x)
     for row in range(span[0], span[1]):
         for c in range(0, width, LANES):
             y = load(x, row, c)
             if tanh:
                 y = sigmoid(y + y) * 2.0 - 1.0
             else:
-                y = maximum((y - load(table, MEAN, c)) * load(table, SCALE, c) + load(table, BIAS, c), 0.0)
+                y = maximum((y - load(table, MEAN, c)) * load(table, SCALE, c) + load(table, BIAS, c), floor)
             if residual:
                 y += load(skip, row, c)
             if rate:
@@ -81,10 +104,12 @@ def finish(
 
 
 @kernel
-def start_backward(sums: Array, grad: Array, x: Array, table: Array, span: Span, tanh: bool, dropout: Dropout) -> None:
+def start_backward(
+    sums: Array, grad: Array, x: Array, table: Array, span: Span, activation: int, dropout: Dropout
+) -> None:
     """Take `grad` back through dropout, in place, and add the norm's weight and bias gradients to `sums`."""
     (rate, seed), width = dropout, x.shape[1]
-    keep = 1 / (1 - rate)
+    keep, (tanh, floor) = 1 / (1 - rate), _form(activation, x)
     for row in range(span[0], span[1] if rate or not tanh else 0):
         for c in range(0, width, LANES):
             dy = load(grad, row, c)
@@ -93,7 +118,7 @@ def start_backward(sums: Array, grad: Array, x: Array, table: Array, span: Span,
                 store(grad, row, c, dy)
             if not tanh:
                 centred = load(x, row, c) - load(table, MEAN, c)
-                dy = if_greater(centred * load(table, SCALE, c) + load(table, BIAS, c), 0.0, dy)
+                dy = if_greater(centred * load(table, SCALE, c) + load(table, BIAS, c), floor, dy)
                 add_to(sums, 0, c, dy * centred * load(table, INVERSE_STD, c))
                 add_to(sums, 1, c, dy)
 
@@ -108,8 +133,9 @@ def fill_gradient_means(table: Array, sums: Array, rows: int) -> None:
 
 
 @kernel
-def finish_backward(dx: Array, grad: Array, x: Array, table: Array, span: Span, tanh: bool) -> None:
+def finish_backward(dx: Array, grad: Array, x: Array, table: Array, span: Span, activation: int) -> None:
     """Write the gradient of the span of x to the top of `dx`."""
+    tanh, floor = _form(activation, x)
     for row in range(span[0], span[1]):
         for c in range(0, x.shape[1], LANES):
             dy, value = load(grad, row, c), load(x, row, c)
@@ -118,6 +144,6 @@ def finish_backward(dx: Array, grad: Array, x: Array, table: Array, span: Span, 
                 dy *= half * (1.0 - half) * 4.0
             else:
                 centred, scale = value - load(table, MEAN, c), load(table, SCALE, c)
-                dy = if_greater(centred * scale + load(table, BIAS, c), 0.0, dy)
+                dy = if_greater(centred * scale + load(table, BIAS, c), floor, dy)
                 dy = (dy - load(table, MEAN_GRAD, c) - centred * load(table, MEAN_SLOPE, c)) * scale
             store(dx, row - span[0], c, dy)

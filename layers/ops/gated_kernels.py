@@ -11,12 +11,24 @@ from numba import prange
 
 from gnn_lspe.data.graphs import Array
 from gnn_lspe.data.jit import kernel, parallel_kernel
-from gnn_lspe.layers.ops.finish_kernels import Dropout, Span, add_moments, finish, finish_backward, start_backward
+from gnn_lspe.layers.ops.finish_kernels import (
+    RELU,
+    TANH,
+    Dropout,
+    Span,
+    add_column_sums,
+    add_moments,
+    clear,
+    finish,
+    finish_backward,
+    start_backward,
+)
 from gnn_lspe.layers.ops.product import TILE_ROWS, product
 from gnn_lspe.layers.ops.simd import LANES, add_to, full, load, sigmoid, store
 
 GATE_EPS = 1e-6
 H, E, P = range(3)
+ACTIVATIONS = (RELU, RELU, TANH)
 # Each square block of weights maps one stream to one of these. The first seven blocks carry the biases.
 GATE, SENDER, RECEIVER, OWN_H, VALUE_H, OWN_P, VALUE_P = range(7)
 SOURCES = (E, H, H, H, H, P, P, P, P)
@@ -37,13 +49,6 @@ def _spans(chunk: Array, graph: Graph) -> tuple[Span, Span, Span]:
 
 
 @kernel
-def _clear(x: Array, rows: int) -> None:
-    for row in range(rows):
-        for c in range(0, x.shape[1], LANES):
-            store(x, row, c, full(x, 0.0))
-
-
-@kernel
 def _gated_means(scratch: Array, gates: Array, updates: Array, values: Array, graph: Graph, chunk: Array) -> None:
     """From the logits: the gates, one over their sum at each node, and the gate-weighted means of the values."""
     (src, dst, scale), width = graph, updates.shape[1]
@@ -52,9 +57,9 @@ def _gated_means(scratch: Array, gates: Array, updates: Array, values: Array, gr
     for edge in range(first, last):
         for c in range(0, width, LANES):
             store(gates, edge - first, c, sigmoid(load(updates, nodes + edge, c)))
-    _clear(total, bottom - top)
-    _clear(mean_h, bottom - top)
-    _clear(mean_p, (bottom - top) * lspe)
+    clear(total, bottom - top)
+    clear(mean_h, bottom - top)
+    clear(mean_p, (bottom - top) * lspe)
     for edge in range(first, last):
         i, j = dst[edge] - top, src[edge]
         for c in range(0, width, LANES):
@@ -114,7 +119,7 @@ def _forward_share(
         spans = _spans(chunk, graph)
         for s in range(2 + (values.shape[1] > len(graph[2])) if layer else 0):
             previous, mask = updates[(layer - 1) % len(updates)], (dropout[0], dropout[1] + layer - 1)
-            finish(state, previous, before, tables[layer - 1, s], spans[s], s == P, residual, mask)
+            finish(state, previous, before, tables[layer - 1, s], spans[s], ACTIVATIONS[s], residual, mask)
         if layer < len(weights):
             slot = layer % len(updates)
             _convolve(
@@ -176,22 +181,15 @@ def _gate_backward(d: Array, d_logits: Array, gates: Array, values: Array, graph
 
 
 @kernel
-def _add_column_sums(sums: Array, row: int, x: Array) -> None:
-    for i in range(len(x)):
-        for c in range(0, x.shape[1], LANES):
-            add_to(sums, row, c, load(x, i, c))
-
-
-@kernel
 def _convolve_backward(
     chunk: Array, graph: Graph, grad: Array, state: Array, updates: Array, values: Array, weights: Array, table: Array,
     d_weights: Array, d_biases: Array, residual: bool, d: Array, on_edges: Array,
 ) -> None:  # fmt: skip
     spans, gates, d_logits = _spans(chunk, graph), on_edges[0], on_edges[1]
     for s in range(2 + (len(values) > len(graph[2]))):
-        finish_backward((d[OWN_H], d_logits, d[OWN_P])[s], grad, updates, table[s], spans[s], s == P)
+        finish_backward((d[OWN_H], d_logits, d[OWN_P])[s], grad, updates, table[s], spans[s], ACTIVATIONS[s])
         if not residual:
-            _clear(grad[spans[s][0] :], spans[s][1] - spans[s][0])
+            clear(grad[spans[s][0] :], spans[s][1] - spans[s][0])
     _gated_means(d, gates, updates, values, graph, chunk)
     _gate_backward(d, d_logits, gates, values, graph, chunk)
     for block in range(len(weights)):
@@ -201,7 +199,7 @@ def _convolve_backward(
         product(d_input, d_input, d_target, weights[block], state[start:stop])
         product(d_weight, d_weight, d_target.T, state[start:stop], d_weight[TILE_ROWS:])
         if RECEIVER <= block < len(d_biases):  # The gate's three biases have one gradient.
-            _add_column_sums(d_biases, block, d_target)
+            add_column_sums(d_biases, block, d_target)
 
 
 @kernel
@@ -211,7 +209,7 @@ def _backward_share(
     on_edges: Array,
 ) -> None:  # fmt: skip
     for block in range(d_weights.shape[1] if layer < len(weights) else 0):
-        _clear(d_weights[layer, block], d_weights.shape[2])
+        clear(d_weights[layer, block], d_weights.shape[2])
     for index in range(len(chunks)):
         chunk = chunks[index if layer % 2 else len(chunks) - 1 - index]
         if layer < len(weights):
@@ -222,7 +220,7 @@ def _backward_share(
         spans = _spans(chunk, graph)
         for s in range(2 + (values.shape[1] > len(graph[2])) if layer else 0):
             mask = (dropout[0], dropout[1] + layer - 1)
-            start_backward(sums[s], grad, updates[layer - 1], tables[layer - 1, s], spans[s], s == P, mask)
+            start_backward(sums[s], grad, updates[layer - 1], tables[layer - 1, s], spans[s], ACTIVATIONS[s], mask)
 
 
 @parallel_kernel

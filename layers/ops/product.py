@@ -20,12 +20,13 @@ from gnn_lspe.layers.ops.simd import I32, LANES, broadcast, call_llvm
 STRIP = 2 * LANES  # Widths are padded to a multiple of this.
 WIDE_STRIP = 2 * STRIP if llvmlite.binding.get_host_cpu_features().get("avx512f") else STRIP
 TILE_ROWS = 6  # 6 x 2 sums, 2 loads and a broadcast fill AVX2's 16 registers.
+ROW_BLOCK = 24 * TILE_ROWS  # The rows of a that meet each packed strip.
 BLOCK, PANEL = 160, 256  # The rows and columns of b that are used together.
 
 
 def _emit_tiles(builder: Any, scalar: Any, arrays: list[Any], bounds: list[Any], strip: int) -> None:
     """Emit the loops over tiles of `TILE_ROWS` x `strip` entries, each summed in registers."""
-    top, left, right, first, last = bounds
+    top, left, right, first, last, b_top, b_left = bounds
     index, lanes = top.type, strip // 2
     vector, itemsize = ir.VectorType(scalar, lanes), 4 if isinstance(scalar, ir.FloatType) else 8
 
@@ -49,7 +50,7 @@ def _emit_tiles(builder: Any, scalar: Any, arrays: list[Any], bounds: list[Any],
     out_rows, a_rows, soon_rows = ([row_address(array, row) for row in rows] for array in (out, a, soon))
     start_rows = [row_address(start, within(start, row)) for row in rows]
     a_step, b_step = builder.extract_value(a.strides, 1), builder.extract_value(b.strides, 0)
-    b_first = row_address(b, first)
+    b_first = builder.gep(row_address(b, builder.add(first, b_top)), [builder.mul(b_left, index(-itemsize))])
     with cgutils.for_range_slice(builder, left, right, index(strip)) as (column, _):
         offset = builder.mul(column, index(itemsize))
         sums = [
@@ -90,14 +91,17 @@ def _opaque(builder: Any, value: Any) -> Any:
 
 def _tiles(strip: int) -> Callable[..., None]:
     def tiles(_: Any, out: Any, start: Any, a: Any, b: Any, soon: Any, bounds: Any) -> Any:
-        """Rows `top` to `top + TILE_ROWS` and columns `left` to `right`, over the terms `first` to `last`."""
+        """Rows `top` to `top + TILE_ROWS` and columns `left` to `right`, over the terms `first` to `last`.
+
+        Term 0 is row `b_top` of `b`, and column `b_left` is its first.
+        """
 
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
             arrays = [context.make_array(signature.args[i])(context, builder, values[i]) for i in range(5)]
             limits = cgutils.unpack_tuple(builder, values[5])
             _emit_tiles(builder, context.get_value_type(out.dtype), arrays, limits, strip)
 
-        return types.void(out, start, a, b, soon, types.UniTuple(types.intp, 5)), emit
+        return types.void(out, start, a, b, soon, types.UniTuple(types.intp, 7)), emit
 
     return intrinsic(tiles)  # type: ignore[no-any-return]
 
@@ -121,7 +125,35 @@ def product(out: Array, start: Array, a: Array, b: Array, soon: Array) -> None:
         begin = out if first else start
         for left in range(0, wide_columns, PANEL):
             for top in range(0, rows, TILE_ROWS):
-                _wide_tiles(out, begin, a, b, soon, (top, left, min(left + PANEL, wide_columns), first, last))
+                _wide_tiles(out, begin, a, b, soon, (top, left, min(left + PANEL, wide_columns), first, last, 0, 0))
         if WIDE_STRIP > STRIP and wide_columns < columns:
             for top in range(0, rows, TILE_ROWS):
-                _narrow_tiles(out, begin, a, b, soon, (top, wide_columns, columns, first, last))
+                _narrow_tiles(out, begin, a, b, soon, (top, wide_columns, columns, first, last, 0, 0))
+
+
+@kernel
+def pack(packed: Array, b: Array) -> None:
+    """Copy `b` into `packed`, (strips * len(b), WIDE_STRIP): a strip of columns after another, filled with zeros."""
+    terms, columns = b.shape
+    for strip in range(-(-columns // WIDE_STRIP)):
+        left = strip * WIDE_STRIP
+        for k in range(terms):
+            for c in range(WIDE_STRIP):
+                packed[strip * terms + k, c] = b[k, left + c] if left + c < columns else 0.0
+
+
+@kernel
+def packed_product(out: Array, start: Array, a: Array, packed: Array, terms: int, soon: Array) -> None:
+    """`product` with a `b` of `terms` rows that `pack` has laid out. A strip then stays in the first-level cache."""
+    rows, columns = out.shape
+    step = -(-terms // -(-terms // PANEL))
+    for block in range(0, rows, ROW_BLOCK):
+        for first in range(0, terms, step):
+            begin, last = out if first else start, min(first + step, terms)
+            for left in range(0, columns, WIDE_STRIP):
+                right, b_top = min(left + WIDE_STRIP, columns), left // WIDE_STRIP * terms
+                for top in range(block, min(block + ROW_BLOCK, rows), TILE_ROWS):
+                    if right - left == WIDE_STRIP:
+                        _wide_tiles(out, begin, a, packed, soon, (top, left, right, first, last, b_top, left))
+                    elif WIDE_STRIP > STRIP:
+                        _narrow_tiles(out, begin, a, packed, soon, (top, left, right, first, last, b_top, left))

@@ -1,0 +1,110 @@
+"""GPSE and GraphLog as encodings."""
+
+import logging
+import sys
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from gnn_lspe.data.batch import Batch
+from gnn_lspe.data.data import content_digest
+from gnn_lspe.data.encodings.interface import Encoding, Options
+from gnn_lspe.data.encodings.noise import noise
+from gnn_lspe.data.errors import UserError
+from gnn_lspe.data.graphs import Array, Graphs
+from gnn_lspe.train.weights import load_weights, read_state_dict
+from gpse import graphlog
+from gpse.weight_files import PUBLISHED, SMALL, fetch, load_encoder, locate
+
+NODES_PER_BATCH = 16_000
+PUBLISHED_WIDTH = 512
+log = logging.getLogger(__name__)
+
+
+@lru_cache(maxsize=4)
+def _opened(load: Callable[[Path], Any], path: Path, device: str, _stamp: tuple[int, int]) -> tuple[Any, str]:
+    if path in SMALL.values():
+        log.info("Using the bundled GPSE encoder '%s', not the published one.", path.stem)
+    return load(path).to(device), content_digest(path)
+
+
+def _open(load: Callable[[Path], Any], path: Path, options: Options) -> tuple[Any, str]:
+    """The net in a file and a hash of it, kept until the file changes."""
+    status = path.stat()
+    return _opened(load, path.resolve(), options.device, (status.st_size, status.st_mtime_ns))
+
+
+def _gpse(options: Options) -> tuple[Any, str]:
+    return _open(load_encoder, locate(options.pe_weights, options.data_dir), options)
+
+
+def _load_graphlog(path: Path) -> graphlog.GraphLog:
+    with torch.random.fork_rng(devices=[]):
+        net = graphlog.GraphLog()
+    load_weights(net, read_state_dict(path)[0], path)
+    return net.eval()
+
+
+def _graphlog(options: Options) -> tuple[Any, str]:
+    path = Path(options.pe_weights).expanduser() if options.pe_weights else fetch(graphlog.URL, options.data_dir)
+    if not path.is_file():
+        raise UserError(f"There is no file {path}. Give GraphLoG's graphlog.pth, or no weights to have it downloaded.")
+    return _open(_load_graphlog, path, options)
+
+
+@torch.no_grad()
+def _in_batches(graphs: Graphs, width: int, device: str, run: Callable[[Batch, slice], Tensor]) -> Array:
+    out, done = np.empty((graphs.node_offsets[-1], width), np.float32), 0
+    quiet = not log.isEnabledFor(logging.INFO)
+    pause = 0.2 if sys.stderr.isatty() else 60
+    with tqdm(total=len(graphs), desc="Encoding", unit="graph", delay=3, mininterval=pause, disable=quiet) as bar:
+        for block in filter(len, graphs.blocks(NODES_PER_BATCH)):
+            rows = slice(done, done := done + int(block.node_offsets[-1]))
+            # Laying out the weights for the fused kernel costs more than it saves on a few nodes.
+            g = Batch(block, "fast" if block.node_offsets[-1] > width else "torch", torch.device(device))
+            out[rows] = run(g, rows).cpu().numpy()
+            bar.update(len(block))
+    if not np.isfinite(out).all():
+        raise UserError("The encoder's weights give NaN or infinite values. Use those of an earlier epoch.")
+    return out
+
+
+def _encode_gpse(graphs: Graphs, options: Options) -> Array:
+    net = _gpse(options)[0]
+    x = None if net.params.constant_input else noise(graphs, net.params.input_dim, options.draw)
+
+    def run(g: Batch, rows: slice) -> Tensor:
+        simple = Batch(g.graphs.simple(), g.backend, g.device)
+        return net.encode(simple, None if x is None else g.tensor(x[rows]))[0]  # type: ignore[no-any-return]
+
+    return _in_batches(graphs, net.params.hidden_dim, options.device, run)
+
+
+def _gpse_width(options: Options) -> int:
+    published = (options.pe_weights or PUBLISHED[0]).lower() in PUBLISHED
+    return PUBLISHED_WIDTH if published else int(_gpse(options)[0].params.hidden_dim)
+
+
+def _encode_graphlog(graphs: Graphs, options: Options) -> Array:
+    net = _graphlog(options)[0]
+    return _in_batches(graphs, graphlog.WIDTH, options.device, lambda g, _: net(g, options.graphlog_as_ported))
+
+
+LEARNED_ENCODINGS = {
+    "GPSE": Encoding(
+        _encode_gpse, _gpse_width, ("pe_weights", "draw"), reads_features=True, version=lambda o: _gpse(o)[1]
+    ),
+    "GraphLog": Encoding(
+        _encode_graphlog,
+        lambda _: graphlog.WIDTH,
+        ("pe_weights", "graphlog_as_ported"),
+        reads_features=True,
+        version=lambda o: _graphlog(o)[1],
+    ),
+}
