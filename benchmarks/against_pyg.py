@@ -3,13 +3,14 @@
     python -m benchmarks.against_pyg --data-dir DIR [--only rwse encode pretrain zinc-GIN+RWSE ...]
 
 All sides share one process, the same graphs and the same threads, in float32, and take turns.
-The ratio is to the fastest of the others.
+The ratio is to the fastest of the others. The bound is the ratio if only the layers' matrix products took time.
 """
 
 import argparse
 import copy
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -33,23 +34,42 @@ from gnn_lspe.train.config import Config
 from gnn_lspe.train.experiment import Experiment
 from gnn_lspe.train.machine import Machine, keep_freed_memory
 from gpse.pretraining import Pretraining
+from gpse.weight_files import load_encoder
 
 BACKBONES = (
     "zinc-GCN+RWSE", "zinc-GatedGCN+RWSE", "zinc-GIN+RWSE", "tox21-GINE+RWSE", "zinc-GPS+RWSE", "zinc-Transformer+RWSE"
 )  # fmt: skip
+PRODUCT_REPEATS = 60
+ENCODING_BATCH_SIZE = 16
 Side = Callable[[], object]
 
 
-def race(work: str, count: int, ours: Side, others: dict[str, Side], rounds: int) -> None:
-    seconds: dict[str, list[float]] = {name: [] for name in (*others, "ours")}
+def product_seconds(operations: float) -> float:
+    """How long torch would take for this much arithmetic, as large float32 products with nothing between them."""
+    a, b, out = torch.ones(2048, 512), torch.ones(512, 512), torch.empty(2048, 512)
+    started = time.perf_counter()
+    for _ in range(PRODUCT_REPEATS):
+        torch.mm(a, b, out=out)
+    return (time.perf_counter() - started) * operations / (PRODUCT_REPEATS * 2 * a.numel() * len(b))
+
+
+def operations_per_node(net: Any) -> int:
+    """In the linear maps of a forward pass through the layers."""
+    return 2 * sum(x.numel() for x in net.body.parameters() if x.dim() == 2)
+
+
+def race(work: str, count: int, ours: Side, others: dict[str, Side], rounds: int, operations: float = 0) -> None:
+    seconds: dict[str, list[float]] = {name: [] for name in (*others, "ours", "products")}
     for _ in range(rounds):
         for name, side in (others | {"ours": ours}).items():
             started = time.perf_counter()
             side()
             seconds[name].append(time.perf_counter() - started)
+        seconds["products"].append(product_seconds(operations))
     timing = Timing(list(zip(min((seconds[name] for name in others), key=median), seconds["ours"], strict=True)))
     theirs = ", ".join(f"{name} {median(seconds[name]):.2f}" for name in others)
-    print(f"| {work} | {count:,} | {theirs} | {timing.seconds[1]:.3f} | {timing.ratio} |", flush=True)
+    bound = f"{timing.seconds[0] / median(seconds['products']):.1f}x" if operations else ""
+    print(f"| {work} | {count:,} | {theirs} | {timing.seconds[1]:.3f} | {timing.ratio} | {bound} |", flush=True)
 
 
 def to_pyg(graphs: Graphs) -> list[Any]:
@@ -137,9 +157,10 @@ def encode(args: argparse.Namespace) -> None:
         listed = to_pyg(graphs.bare())
         joined = [VirtualNode()(Data(x=data.x, edge_index=data.edge_index, y=torch.zeros(1))) for data in listed]
 
-        def theirs(net: Any, count: int) -> Side:  # It was fastest at about this batch size.
+        def theirs(net: Any, count: int) -> Side:
             return lambda: [
-                pyg_gpse.gpse_process_batch(net, batch, "NormalSE") for batch in DataLoader(joined[:count], 16)
+                pyg_gpse.gpse_process_batch(net, batch, "NormalSE")
+                for batch in DataLoader(joined[:count], ENCODING_BATCH_SIZE)
             ]
 
         nets = _gpse_nets(net, args)
@@ -147,13 +168,9 @@ def encode(args: argparse.Namespace) -> None:
             theirs(side, 48)()
         ENCODINGS["GPSE"].compute(graphs.select(range(48)), options)
         others = {name: theirs(side, len(graphs)) for name, side in nets.items()}
-        race(
-            "Full-size GPSE encoding",
-            len(graphs),
-            lambda: ENCODINGS["GPSE"].compute(graphs, options),
-            others,
-            args.rounds,
-        )
+        operations = operations_per_node(load_encoder(Path(scratch) / "gpse.pt")) * (graphs.num_nodes + 1).sum()
+        ours = partial(ENCODINGS["GPSE"].compute, graphs, options)
+        race("Full-size GPSE encoding", len(graphs), ours, others, args.rounds, operations)
         transform, for_dgl = AddEncoding("GPSE", pe_weights=options.pe_weights), [graphs[i][0] for i in range(64)]
         others = {"PyG": lambda: list(map(AddGPSE(net), listed[:64]))}
         race("GPSE, a transform on each graph", 64, lambda: list(map(transform, for_dgl)), others, args.rounds)
@@ -185,7 +202,8 @@ def pretrain(args: argparse.Namespace) -> None:
     others = {name: theirs(net) for name, net in _gpse_nets(pyg_gpse.GPSE(use_repr=False), args).items()}
     for side in (*others.values(), ours.train_epoch):
         side()
-    race("A full-size pre-training step", size, ours.train_epoch, others, args.rounds)
+    operations = 3 * operations_per_node(ours.net) * (graphs.num_nodes + 1).sum()
+    race("A full-size pre-training step", size, ours.train_epoch, others, args.rounds, operations)
 
 
 def backbone(name: str, args: argparse.Namespace) -> None:
@@ -207,8 +225,14 @@ def backbone(name: str, args: argparse.Namespace) -> None:
     for side in (*(epoch(net, 3 * size) for net in nets.values()), ours.train_epoch):
         side()
     ours.train_indices = indices
+    others = {key: epoch(net, len(indices)) for key, net in nets.items()}
     race(
-        name, len(indices), ours.train_epoch, {key: epoch(net, len(indices)) for key, net in nets.items()}, args.rounds
+        name,
+        len(indices),
+        ours.train_epoch,
+        others,
+        args.rounds,
+        3 * operations_per_node(ours.net) * graphs.num_nodes.sum(),
     )
 
 
@@ -224,7 +248,7 @@ def main() -> None:
     args = parser.parse_args()
     torch.set_num_threads(args.threads)
     keep_freed_memory()  # Training asks this of the allocator, so every side gets it.
-    print("| Work | Graphs | Others, s | Ours, s | Ratio |\n|---|--:|---|--:|--:|")
+    print("| Work | Graphs | Others, s | Ours, s | Ratio | Bound |\n|---|--:|---|--:|--:|--:|")
     for name in args.only:
         jobs[name](args) if name in jobs else backbone(name, args)
 

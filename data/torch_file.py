@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import torch
+from safetensors import SafetensorError
 
 from gnn_lspe.data.errors import UserError
 
@@ -15,7 +16,7 @@ def load_tensors(file: Path | IO[bytes], name: str) -> Any:
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             return torch.load(file, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, IndexError, ValueError) as error:
+    except (pickle.UnpicklingError, SafetensorError, RuntimeError, EOFError, KeyError, IndexError, ValueError) as error:
         raise UserError(
             f"{name} is damaged, or holds pickled objects other than tensors, which are never loaded. "
             "Use a file with only tensors in lists and dictionaries, such as a state_dict."

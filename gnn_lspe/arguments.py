@@ -168,6 +168,18 @@ def build_parser() -> Parser:
     live.add_argument("--threads", type=int, metavar="N", help="CPU threads of each side")
     live.add_argument("--no-timing", dest="timed", action="store_false", default=None, help="skip time and memory")
 
+    audit = command("audit", "List where the papers and their code disagree, or demonstrate one such place.")
+    about = audit.add_mutually_exclusive_group()
+    about.add_argument("id", nargs="?", metavar="ID", help="a finding, such as L6 or G1")
+    about.add_argument("--config", metavar="NAME|FILE|RUN", help="list those that touch this config, with its side")
+    about.add_argument("--markdown", action="store_true", help="print the docs page")
+    audit.add_argument("--follow", choices=["code", "paper"], help="with --config: the side to take")
+    audit.add_argument("--json", action="store_true", help="print JSON")
+
+    export = command("export", "Write a run as a state_dict and a config that GNN-LSPE's original loads.")
+    export.add_argument("run", type=Path, metavar="RUN")
+    export.add_argument("--out", type=Path, required=True, metavar="FILE.pkl", help="the config is written beside it")
+
     draw = command("draw", "Draw a run's learned positional features beside the Laplacian eigenvectors.")
     draw.add_argument("run", type=Path, metavar="RUN")
     draw.add_argument("--split", choices=["train", "valid", "test"], default="test")

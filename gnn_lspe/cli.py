@@ -3,7 +3,8 @@
 import argparse
 import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from gnn_lspe.arguments import Parser, add_pretrain, add_train, build_parser
 from gnn_lspe.data.errors import UserError
@@ -25,17 +26,28 @@ def pretrain_main(argv: Sequence[str] | None = None) -> int:
     return _run(parser, argv)
 
 
+@contextmanager
+def _logging(level: int) -> Iterator[None]:
+    loggers = [logging.getLogger(name) for name in ("gnn_lspe", "gpse")]
+    for log in loggers:
+        log.handlers, log.propagate = [logging.StreamHandler()], False
+        log.setLevel(level)
+    try:
+        yield
+    finally:
+        for log in loggers:
+            log.handlers, log.propagate = [], True
+            log.setLevel(logging.NOTSET)
+
+
 def _run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
     args = parser.parse_args(sys.argv[1:] if argv is None else argv)
     try:
         from gnn_lspe import commands
         from gnn_lspe.train import team
 
-        for name in ("gnn_lspe", "gpse"):
-            log = logging.getLogger(name)
-            log.handlers, log.propagate = [logging.StreamHandler()], False
-            log.setLevel(logging.INFO if team.leads() else logging.ERROR)
-        return getattr(commands, args.command)(args) or 0
+        with _logging(logging.INFO if team.leads() else logging.ERROR):
+            return getattr(commands, args.command)(args) or 0
     except KeyboardInterrupt:
         return 130
     except UserError as error:

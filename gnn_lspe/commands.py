@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ import torch
 
 from gnn_lspe.api import load_config
 from gnn_lspe.arguments import CONFIG_FLAGS, IDLE_FLAGS
+from gnn_lspe.audit.findings import find, findings, touching
 from gnn_lspe.data.catalogue import DATASETS
 from gnn_lspe.data.errors import UserError
 from gnn_lspe.data.graphs import SPLITS
@@ -100,15 +102,9 @@ def train(args: Namespace) -> None:
         )
     elif args.config:
         config = load_config(args.config, _overrides(args))
-        _print_result(
-            runs.start(
-                _learner(config),
-                config,
-                Machine.choose(config.gpu, **_machine_flags(args)),
-                args.data_dir,
-                args.weights,
-            )
-        )
+        machine = Machine.choose(config.gpu, **_machine_flags(args))
+        followed = {key: side for key, side in touching(config).items() if side}
+        _print_result(runs.start(_learner(config), config, machine, args.data_dir, args.weights, followed))
     else:
         raise UserError("Give --config NAME|FILE, or --resume RUN. `gnn-lspe configs` lists the bundled configs.")
 
@@ -173,6 +169,39 @@ def compare(args: Namespace) -> int:
     if args.python or given.keys() - {"follow"}:
         raise UserError("--recorded takes only --config and --follow. Leave out the other flags.")
     return 0 if compare_recorded(args.recorded, args.config, args.follow) else 1
+
+
+def audit(args: Namespace) -> None:
+    from gnn_lspe.audit import report
+
+    if (args.follow and not args.config) or (args.markdown and args.json):
+        raise UserError("--follow needs --config, and --markdown takes no other flag.")
+    config, overrides = None, {"follow": args.follow} if args.follow else {}
+    if args.config:
+        is_run = Path(args.config).expanduser().is_dir()
+        config = RunFolder.find(args.config).config(overrides) if is_run else load_config(args.config, overrides)
+    if args.markdown:
+        print(report.docs_page())
+    elif args.id and args.json:
+        numbers = {label: x if math.isfinite(x) else str(x) for label, x in report.demonstrate(find(args.id)).items()}
+        print(json.dumps(report.as_json(find(args.id)) | {"demonstration": numbers}, indent=2))
+    elif args.id:
+        print(report.description(find(args.id)), flush=True)
+        if shown_numbers := report.demonstrate(find(args.id)):
+            print(report.numbers_table(shown_numbers))
+    elif args.json:
+        sides = touching(config) if config else dict.fromkeys(findings())
+        listed = [report.as_json(find(key)) | ({"follows": side} if config else {}) for key, side in sides.items()]
+        print(json.dumps({"caveat": report.CAVEAT, "findings": listed}, indent=2))
+    else:
+        print(report.listing(config))
+
+
+def export(args: Namespace) -> None:
+    from gnn_lspe.comparing.export import export_run
+
+    config_path = export_run(RunFolder.find(args.run).checkpoint(), args.out.expanduser())
+    print(f"Wrote the weights to {args.out}, and the original's config for them to {config_path}.")
 
 
 def draw(args: Namespace) -> None:

@@ -39,8 +39,11 @@ class GatedGCN(Trunk[GatedGCNParams]):
             for width in out_dims
         ]
 
+    def inputs(self, g: Batch, pos_enc: Tensor | None) -> tuple[Tensor, Any, Any]:
+        h, p, e = super().inputs(g, pos_enc)
+        return h, p, e.per_edge(g)
+
     def run_layers(self, g: Batch, h: Tensor, p: Any, e: Any) -> tuple[Tensor, Any]:
-        e = e.per_edge(g)
         if not g.fast:
             return super().run_layers(g, h, p, e)
         layers: Any = list(self.layers)

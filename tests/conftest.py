@@ -1,10 +1,16 @@
 import os
 import sys
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # Two processes share the cores, so idle threads must not spin.
 
 import pytest
 from hypothesis import settings
 
+import gnn_lspe.api  # noqa: F401  Adds the learned encodings.
 from gnn_lspe.data.files import cache_dir
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -17,6 +23,14 @@ sys.modules["outdated"] = None  # Keeps ogb from going online, should that be in
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Each paper's tests go to one process, so that each kernel is compiled once."""
+    for item in items:
+        study = any(word in item.nodeid.partition("::")[0] for word in ("gpse", "study"))
+        item.add_marker(pytest.mark.xdist_group("study" if study else "lspe"))
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -47,3 +61,18 @@ def toy_data(tmp_path_factory):
     write_ogb(folder / "ogbg_moltox21")
     write_tu(folder / "IMDB-BINARY")
     return folder
+
+
+@pytest.fixture
+def served(tmp_path, monkeypatch):
+    """A folder that stands in for the publishers, on loopback."""
+    folder = tmp_path / "served"
+    folder.mkdir()
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setenv("GNN_LSPE_MIRROR", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("GNN_LSPE_CACHE", str(tmp_path / "cache"))
+        (tmp_path / "cache").mkdir()
+        (tmp_path / "cache/kernels").symlink_to(KERNELS)
+        yield folder
+        server.shutdown()

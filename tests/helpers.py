@@ -124,3 +124,21 @@ def write_superpixels(path):
     splits = [[record(5 + index) for index in range(count)] for count in (12, 4, 4)]
     torch.save(splits, path)
     return splits
+
+
+def relabelled(graphs, seed=0):
+    """The same graphs with their nodes in another order, and the old row of each new one."""
+    first_node = np.repeat(graphs.node_offsets[:-1], graphs.num_nodes)
+    order = np.lexsort((np.random.default_rng(seed).random(len(first_node)), first_node))
+    place = (order.argsort() - first_node).astype(np.int32)
+    src, dst = graphs.endpoints()
+    return replace(graphs, src=place[src], dst=place[dst], node_feat=graphs.node_feat[order]), order
+
+
+def write_smiles(path, count=150):
+    """The first of the drug-like molecules that ship with RDKit."""
+    from gnn_lspe.data.readers.demo import demo_file
+
+    rows = demo_file().read_text().splitlines()[:count]
+    path.write_text("".join(row.split(",")[0].strip('"') + "\n" for row in rows))
+    return path

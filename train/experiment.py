@@ -121,7 +121,8 @@ class Experiment(Learner):
 
     def build(self) -> Net:
         config, pos_enc = self.config, self.data.graphs.pos_enc
-        self.mean_log_degree, width = mean_log_degree(config, self.data), None if pos_enc is None else pos_enc.shape[1]
+        self.mean_log_degree = self.mean_log_degree or mean_log_degree(config, self.data)
+        width = None if pos_enc is None else pos_enc.shape[1]
         net = gnn_model(config.model, config.net_params, config.info, self.mean_log_degree, width)
         net.options = replace(net.options, data_dir=self.options.data_dir)
         return net

@@ -115,7 +115,7 @@ class Trainer:
         if device != "cpu":
             rng["cuda"] = torch.cuda.get_rng_state(device)
         return Checkpoint(
-            self.experiment.config, self.experiment.mean_log_degree, self.history, self.optimizer.schedule,
+            self.experiment.config, self.experiment.mean_log_degree or 1.0, self.history, self.optimizer.schedule,
             copy_to_host(self.net.state_dict()), self.best, copy_to_host(self.optimizer.state_dict()), rng,
         )  # fmt: skip
 

@@ -44,12 +44,11 @@ class Adam:
         rows = [(x, x.grad, *self.state[name]) for name, x in self.parameters.items()]
         self.steps += torch.tensor([row[1] is not None for row in rows]).to(self.steps.device, non_blocking=True)
         parameters, grads, means, squares, steps = zip(*(row for row in rows if row[1] is not None), strict=True)
-        divisor = None
         if limit := self.params.clip_grad_norm:
-            divisor = ((torch.stack(torch._foreach_norm(grads)).norm().float() + 1e-6) / limit).clamp(min=1)
+            torch._foreach_mul_(grads, (limit / (torch.stack(torch._foreach_norm(grads)).norm() + 1e-6)).clamp(max=1))
         (torch._fused_adamw_ if self.params.optimizer == "adamw" else torch._fused_adam_)(
             parameters, grads, means, squares, [], steps, lr=self.schedule.lr, weight_decay=self.params.weight_decay,
-            beta1=0.9, beta2=0.999, eps=1e-8, amsgrad=False, maximize=False, grad_scale=divisor,
+            beta1=0.9, beta2=0.999, eps=1e-8, amsgrad=False, maximize=False,
         )  # fmt: skip
 
     def start_epoch(self, epoch: int) -> None:

@@ -83,10 +83,12 @@ class Learner:
     task: Task
     train_indices: Array
     net: Any
-    mean_log_degree = 1.0
 
-    def __init__(self, config: Config, machine: Machine, data_dir: Path | None) -> None:
-        self.config, self.machine = config, machine
+    def __init__(
+        self, config: Config, machine: Machine, data_dir: Path | None, mean_log_degree: float | None = None
+    ) -> None:
+        """`mean_log_degree` is PNA's statistic, if it comes with trained weights."""
+        self.config, self.machine, self.mean_log_degree = config, machine, mean_log_degree
         torch.set_num_threads(machine.threads)
         self.load(data_dir)
         torch.manual_seed(config.params.seed)

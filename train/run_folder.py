@@ -7,7 +7,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,7 @@ class Origin:
     data_digest: str
     weights: str | None
     versions: dict[str, str | None]
+    followed: dict[str, str] = field(default_factory=dict)  # The side that it takes in each finding of the audit.
 
 
 @dataclass(frozen=True)

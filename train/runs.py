@@ -13,6 +13,7 @@ from gnn_lspe.data.errors import UserError
 from gnn_lspe.data.graphs import SPLITS
 from gnn_lspe.nets.load_net import count_parameters
 from gnn_lspe.train import team
+from gnn_lspe.train.checkpoint import Checkpoint
 from gnn_lspe.train.config import Config
 from gnn_lspe.train.config_files import flatten, load_config
 from gnn_lspe.train.loop import Result, Trainer
@@ -32,7 +33,10 @@ def prepare(
     if weights is None:
         return kind(config, machine, data_dir)
     state = kind.read_weights(weights)
-    experiment = kind(fit_chirality_rows(config, state), machine, data_dir)
+    stored = (
+        Checkpoint.read(weights).mean_log_degree if config.model == "PNA" and weights.suffix == ".safetensors" else None
+    )
+    experiment = kind(fit_chirality_rows(config, state), machine, data_dir, stored)
     load_weights(experiment.net, state, weights)
     return experiment
 
@@ -42,12 +46,15 @@ def _absolute(path: Path | None) -> str | None:
 
 
 def start(
-    kind: type[Learner], config: Config, machine: Machine, data_dir: Path | None = None, weights: Path | None = None
-) -> Result:
+    kind: type[Learner], config: Config, machine: Machine, data_dir: Path | None, weights: Path | None,
+    followed: Mapping[str, str],
+) -> Result:  # fmt: skip
     """Train in a new folder. Returns the content of `result.json`, and the folder as `run`."""
     experiment = prepare(kind, config, machine, data_dir, weights)
     digest = experiment.data_digest()
-    origin = Origin(config.params.seed, machine, _absolute(data_dir), digest, _absolute(weights), versions())
+    origin = Origin(
+        config.params.seed, machine, _absolute(data_dir), digest, _absolute(weights), versions(), dict(followed)
+    )
     with team.assembled(machine.device):
         folder = team.from_leader(lambda: RunFolder.create(config))
         with folder.lock():
@@ -105,11 +112,13 @@ def _first_difference(one: Config, other: Config) -> str | None:
 
 
 def _reopen(kind: type[Learner], folder: RunFolder, config: Config, origin: Origin) -> Learner:
-    started = folder.checkpoint_path.exists()
-    if started and (key := _first_difference(folder.checkpoint().config, config)):
+    data_dir = Path(origin.data_dir) if origin.data_dir else None
+    if not folder.checkpoint_path.exists():
+        return prepare(kind, config, origin.machine, data_dir, Path(origin.weights) if origin.weights else None)
+    saved = folder.checkpoint()
+    if key := _first_difference(saved.config, config):
         raise UserError(f"{key} in {folder.path / 'config.json'} no longer matches the checkpoint. Undo the edit.")
-    weights = Path(origin.weights) if origin.weights and not started else None
-    return prepare(kind, config, origin.machine, Path(origin.data_dir) if origin.data_dir else None, weights)
+    return kind(config, origin.machine, data_dir, saved.mean_log_degree)
 
 
 @contextmanager

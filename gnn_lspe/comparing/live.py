@@ -115,9 +115,7 @@ def compare_config(checkout: Checkout, name: str, request: Request) -> bool:
     outcome = (follow_gpse if pretrains else follow_lspe)(job, trace, size)
     _print(outcome, timing, "all targets" if pretrains else "these steps")
     if failure := outcome.first_failure:
-        print(
-            f"  The first to differ is {failure.name}, by {failure.error:.2e}. The tolerance is {failure.tolerance:.0e}."
-        )
+        print(f"  The first to differ is {failure.name}, by {failure.error:.2e} (allowed: {failure.tolerance:.0e}).")
     print(flush=True)
     return failure is None
 

@@ -48,8 +48,8 @@ class Outcome:
 
 
 def _train(
-    outcome: Outcome, net: nn.Module, job: Job, trace: Trace, gradients: dict[str, Tensor], loss: Callable[[int], Tensor],
-    tolerance: float,
+    outcome: Outcome, net: nn.Module, job: Job, trace: Trace, gradients: dict[str, Tensor],
+    loss: Callable[[int], Tensor], tolerance: float,
 ) -> None:  # fmt: skip
     optimizer = Adam(net.train(), job.config.params)
     for step in range(len(tensors_under(trace, "loss"))):

@@ -51,8 +51,8 @@ def require_shape(name: str, tensor: Tensor, *shape: int) -> None:
 
 
 def require_dtype(g: Batch, *tensors: Tensor) -> None:
-    if any(tensor.dtype != g.dtype for tensor in tensors):
-        raise TypeError(f"The layer and all its inputs must be {g.dtype}.")
+    if any(tensor.dtype != g.dtype or not tensor.is_cpu for tensor in tensors):
+        raise TypeError(f"The layer and all its inputs must be {g.dtype}, on the CPU.")
 
 
 def chunks(g: Batch, workers: int, nodes_per_chunk: int) -> Array:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import llvmlite.binding
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -15,7 +16,7 @@ from numba.extending import intrinsic
 
 from gnn_lspe.data.graphs import Array
 from gnn_lspe.data.jit import kernel
-from gnn_lspe.layers.ops.simd import I32, LANES, broadcast, call_llvm
+from gnn_lspe.layers.ops.simd import I32, LANES, broadcast, call_llvm, load, store
 
 STRIP = 2 * LANES  # Widths are padded to a multiple of this.
 WIDE_STRIP = 2 * STRIP if llvmlite.binding.get_host_cpu_features().get("avx512f") else STRIP
@@ -132,14 +133,21 @@ def product(out: Array, start: Array, a: Array, b: Array, soon: Array) -> None:
 
 
 @kernel
-def pack(packed: Array, b: Array) -> None:
-    """Copy `b` into `packed`, (strips * len(b), WIDE_STRIP): a strip of columns after another, filled with zeros."""
-    terms, columns = b.shape
-    for strip in range(-(-columns // WIDE_STRIP)):
-        left = strip * WIDE_STRIP
+def pack(packed: Array, b: Array, transposed: bool) -> None:
+    """Copy `b`, or its transpose, into `packed`, (strips * terms, WIDE_STRIP): strip after strip, filled with zeros."""
+    terms, columns = (b.shape[1], len(b)) if transposed else b.shape
+    for left in range(0, columns, WIDE_STRIP):
+        strip, count = packed[left // WIDE_STRIP * terms :], min(WIDE_STRIP, columns - left)
         for k in range(terms):
-            for c in range(WIDE_STRIP):
-                packed[strip * terms + k, c] = b[k, left + c] if left + c < columns else 0.0
+            if count < WIDE_STRIP:
+                for c in range(WIDE_STRIP):
+                    strip[k, c] = 0.0 if c >= count else b[left + c, k] if transposed else b[k, left + c]
+            elif transposed:
+                for c in range(WIDE_STRIP):
+                    strip[k, c] = b[np.uint64(left + c), k]
+            else:
+                for c in range(0, WIDE_STRIP, LANES):
+                    store(strip, k, c, load(b, k, left + c))
 
 
 @kernel

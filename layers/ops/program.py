@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch._utils import _flatten_dense_tensors, _unflatten_dense_tensors
+from torch._utils import _unflatten_dense_tensors
 from torch.autograd.function import once_differentiable
 
 from gnn_lspe.data.batch import Batch
@@ -20,7 +20,7 @@ from gnn_lspe.layers.ops.node_ops import NodeOps, PlainOps, loop_scale
 from gnn_lspe.layers.ops.product import STRIP
 from gnn_lspe.layers.ops.program_plan import Step, lay_out
 
-NODES_PER_CHUNK = 112
+NODES_PER_CHUNK = 140  # And as many for every 512 columns, as a wide layer's weights do not stay in the cache.
 
 
 class Recorder(NodeOps[int]):
@@ -28,9 +28,15 @@ class Recorder(NodeOps[int]):
 
     def __init__(self, g: Batch, dim: int) -> None:
         self.g, self.steps = g, [Step(pk.READ, dim)]
-        self.tensors: list[Tensor] = []
-        self.updated: dict[int, nn.BatchNorm1d] = {}  # The norms that train, by where their running means are.
+        self.parameters: list[Tensor] = []
+        self.tensors: list[Tensor] = []  # Also the running statistics. The kernel reads them where they are.
+        self.counters: list[Any] = []
         self.edge_kinds: Tensor | None = None
+
+    def _use(self, parameter: Tensor, *shape: int) -> None:
+        require_shape("A parameter", parameter, *shape)
+        self.parameters.append(parameter)
+        self.tensors.append(parameter.contiguous())
 
     def _record(self, code: int, *inputs: int, dim: int = 0, **settings: Any) -> int:
         own = self.steps[inputs[0]].dim
@@ -41,11 +47,9 @@ class Recorder(NodeOps[int]):
 
     def linear(self, x: int, weight: Tensor, bias: Tensor | None, relu: bool = False) -> int:
         outputs = weight.shape[0]
-        require_shape("A weight", weight, outputs, self.steps[x].dim)
-        self.tensors.append(weight)
+        self._use(weight, outputs, self.steps[x].dim)
         if bias is not None:
-            require_shape("A bias", bias, outputs)
-            self.tensors.append(bias)
+            self._use(bias, outputs)
         return self._record(pk.LINEAR, x, dim=outputs, flags=pk.WITH_RELU * relu | pk.WITH_BIAS * (bias is not None))
 
     def add(self, x: int, y: int) -> int:
@@ -57,9 +61,8 @@ class Recorder(NodeOps[int]):
     def edge_sum(self, x: int, e: EdgeTable) -> int:
         if self.edge_kinds is not None and self.edge_kinds is not e.index:
             raise ValueError("Layers that run together must index their edge tables alike.")
-        require_shape("e", e.rows, len(e.rows), self.steps[x].dim)
+        self._use(e.rows, e.rows.shape[0], self.steps[x].dim)
         self.edge_kinds = e.index
-        self.tensors.append(e.rows)
         return self._record(pk.EDGES, x, size=len(e.rows))
 
     def gated_sum(self, key: int, query: int, value: int) -> int:
@@ -75,20 +78,20 @@ class Recorder(NodeOps[int]):
     ) -> int:  # fmt: skip
         flags, numbers = pk.WITH_RELU * relu | pk.WITH_UNIT * unit, (dropout, 0.0, 0.0)
         if norm:
-            state: list[Any] = [norm.weight, norm.bias, norm.running_mean, norm.running_var]
-            require_shape("A norm", state[0], self.steps[x].dim)
+            self._use(norm.weight, self.steps[x].dim)
+            self._use(norm.bias, self.steps[x].dim)
+            self.tensors += [norm.running_mean, norm.running_var]  # type: ignore[list-item]
             flags, numbers = flags | pk.WITH_NORM, (dropout, norm.momentum or 0.0, norm.eps)
             if norm.training and self.g.num_nodes > 1:  # One row has no variance.
                 flags |= pk.BATCH_STATISTICS
-                self.updated[len(self.tensors) + 2] = norm
-            self.tensors += state
+                self.counters.append(norm.num_batches_tracked)
         self._record(pk.MEASURE, x, flags=flags)
         return self._record(pk.FINISH, x, *(() if skip is None else (skip,)), flags=flags, numbers=numbers)
 
 
-def _chunked(g: Batch, edge_kinds: Tensor | None) -> tuple[Array, pk.Graph]:
+def _chunked(g: Batch, edge_kinds: Tensor | None, widest: int) -> tuple[Array, pk.Graph]:
     """`chunks` with their first and last-plus-one graphs, and the graph with its edges counted within chunks."""
-    spans, starts = chunks(g, workers(), NODES_PER_CHUNK), g.graphs.node_offsets
+    spans, starts = chunks(g, workers(), NODES_PER_CHUNK * (1 + widest // 512)), g.graphs.node_offsets
     tops = np.repeat(spans[..., 0].ravel(), (spans[..., 3] - spans[..., 2]).ravel())
     src, dst = (ends - tops for ends in g.endpoints)
     graph = (src, dst, src if edge_kinds is None else view(edge_kinds), view(g.derived(loop_scale)[:, 0]), starts)
@@ -97,46 +100,36 @@ def _chunked(g: Batch, edge_kinds: Tensor | None) -> tuple[Array, pk.Graph]:
 
 class _Program(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, recorded: Recorder, keep: bool, x: Tensor, *tensors: Tensor) -> Tensor:
+    def forward(ctx: Any, recorded: Recorder, keep: bool, x: Tensor, *parameters: Tensor) -> Tensor:
         steps = tuple(recorded.steps)
-        layout, (spans, graph) = lay_out(steps, keep), _chunked(recorded.g, recorded.edge_kinds)
+        layout = lay_out(steps, keep)
+        spans, graph = _chunked(recorded.g, recorded.edge_kinds, layout.widest)
         height = int((spans[..., 1] - spans[..., 0]).max())
         # Attention may read a strip past the end of a matrix.
         shared = workspace(x, layout.columns[0] * len(x) + STRIP)
         own = workspace(x, len(spans), layout.columns[1] * height + STRIP)
-        flat = _flatten_dense_tensors(tensors) if tensors else x.new_empty(0)
+        addresses = np.array([tensor.data_ptr() for tensor in recorded.tensors], np.int64)
         seed, out = dropout_seed(layout.plan[1][:, pk.RATE].max()), x.new_empty(len(x), steps[-1].dim)
         packed, moments = workspace(x, layout.packed_size), np.zeros((len(spans), 2, layout.widest))
 
         ctx.layout, ctx.moments, ctx.shape = layout, moments, x.shape
-        ctx.setting = (spans, graph, shared, own, height, seed, view(flat), packed)
-        ctx.save_for_backward(*(tensor for tensor in tensors if tensor.requires_grad))  # To notice changes in place.
-        ctx.tensors = tensors
+        ctx.setting = (spans, graph, shared, own, height, seed, addresses, packed)
+        ctx.tensors = recorded.tensors  # Keeps the addresses valid.
+        ctx.save_for_backward(*parameters)
         no_gradients = workspace(x, 0), workspace(x, len(spans), 0)
         pk.run(layout.plan, False, *ctx.setting, (view(x), view(out)), moments, *no_gradients)
-
-        if recorded.updated:  # The kernel has updated its copy of the running statistics.
-            places = [place + row for place in recorded.updated for row in (0, 1)]
-            copies = _unflatten_dense_tensors(flat, tensors)
-            torch._foreach_copy_([tensors[place] for place in places], [copies[place] for place in places])
-            counters: list[Any] = [norm.num_batches_tracked for norm in recorded.updated.values()]
-            torch._foreach_add_(counters, 1)
+        if recorded.counters:
+            torch._foreach_add_(recorded.counters, 1)
         return out
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> Any:
-        _ = ctx.saved_tensors
-        dx, d_flat = grad.new_empty(ctx.shape), grad.new_empty(len(ctx.setting[-2]))
+        parameters = ctx.saved_tensors
+        dx, d_flat = grad.new_empty(ctx.shape), grad.new_empty(ctx.layout.gradient_size)
         d_packed = workspace(grad, len(ctx.moments), ctx.layout.packed_size)
         pk.run(ctx.layout.plan, True, *ctx.setting, (view(dx), view(grad)), ctx.moments, view(d_flat), d_packed)
-        grads = _unflatten_dense_tensors(d_flat, ctx.tensors) if ctx.tensors else ()
-        return (
-            None,
-            None,
-            dx,
-            *(d if needed else None for d, needed in zip(grads, ctx.needs_input_grad[3:], strict=True)),
-        )
+        return None, None, dx, *(_unflatten_dense_tensors(d_flat, parameters) if parameters else ())
 
 
 def run_equations(g: Batch, equations: Callable[[NodeOps[Any], Any], Any], x: Tensor) -> Tensor:
@@ -147,5 +140,5 @@ def run_equations(g: Batch, equations: Callable[[NodeOps[Any], Any], Any], x: Te
     recorded = Recorder(g, x.shape[1])
     recorded._record(pk.WRITE, equations(recorded, 0))
     require_dtype(g, x, *recorded.tensors)
-    keep = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in (x, *recorded.tensors))
-    return _Program.apply(recorded, keep, x, *recorded.tensors)  # type: ignore[no-any-return]
+    keep = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in (x, *recorded.parameters))
+    return _Program.apply(recorded, keep, x, *recorded.parameters)  # type: ignore[no-any-return]

@@ -5,7 +5,7 @@ cache. Threads meet only there, to pool their statistics.
 """
 
 import numpy as np
-from numba import prange
+from numba import carray, prange
 
 from gnn_lspe.data.graphs import Array
 from gnn_lspe.data.jit import kernel, parallel_kernel
@@ -26,16 +26,18 @@ from gnn_lspe.layers.ops.finish_kernels import (
     start_backward,
 )
 from gnn_lspe.layers.ops.product import TILE_ROWS, WIDE_STRIP, pack, packed_product, product
+from gnn_lspe.layers.ops.simd import pointer
 
 # What a step does. `finish` takes two, MEASURE and FINISH, between which the threads meet.
 READ, WRITE, LINEAR, ADD, NEIGHBOURS, EDGES, GATED, ATTEND, MEASURE, FINISH = range(10)
-# The columns of a step. The first four name matrices, and -1 is none. FLAT and PACKED are where its parameters
-# start, as given and as laid out for the kernels. COUNT is its heads or its table's rows. Bit k of FRESH is set
+# The columns of a step. The first four name matrices, and -1 is none. TENSOR is its first parameter's place
+# among their addresses. FLAT and PACKED are where they start among the gradients, and as laid out for the kernels.
+# COUNT is its heads or its table's rows. Bit k of FRESH is set
 # if it is the first to add to the gradient of its input k.
-OUT, A, B, C, CODE, FLAGS, COUNT, FLAT, PACKED, FRESH = range(10)
+OUT, A, B, C, CODE, FLAGS, COUNT, TENSOR, FLAT, PACKED, FRESH = range(11)
 WITH_RELU, WITH_BIAS, NORMALISED, WITH_NORM, BATCH_STATISTICS, WITH_UNIT = (1 << bit for bit in range(6))
 # The columns of a matrix. PLACE counts columns, into the chunk's own memory if LOCAL and else into the batch's.
-DIM, WIDTH, PLACE, LOCAL = range(4)
+DIM, WIDTH, STRIDE, PLACE, LOCAL = range(5)
 RATE, MOMENTUM, EPS = range(3)  # The columns of a step's numbers.
 
 Plan = tuple[Array, Array, Array, Array]  # The steps, their numbers, the matrices then their gradients, the stages.
@@ -49,12 +51,17 @@ def _at(memory: Array, start: int, rows: int, columns: int) -> Array:
 
 
 @kernel
+def _tensor(addresses: Array, index: int, rows: int, columns: int, like: Array) -> Array:
+    return carray(pointer(like, addresses[index]), (rows, columns))  # type: ignore[no-any-return]
+
+
+@kernel
 def _matrix(matrices: Array, index: int, memory: Memory) -> Array:
     shared, own, nodes, height, top, bottom = memory
-    width, place = matrices[index, WIDTH], matrices[index, PLACE]
+    width, stride, place = matrices[index, WIDTH], matrices[index, STRIDE], matrices[index, PLACE]
     if matrices[index, LOCAL]:
-        return _at(own, place * height, bottom - top, width)
-    return _at(shared, place * nodes + top * width, bottom - top, width)
+        return _at(own, place * height, bottom - top, stride)[:, :width]
+    return _at(shared, place * nodes + top * stride, bottom - top, stride)[:, :width]
 
 
 @kernel
@@ -71,19 +78,19 @@ def _linear_parts(step: Array, matrices: Array, memory: Array) -> tuple[Array, A
 
 
 @kernel
-def _lay_out(step: Array, matrices: Array, flat: Array, packed: Array, backward: bool) -> None:
+def _lay_out(step: Array, matrices: Array, addresses: Array, packed: Array, backward: bool) -> None:
     dim, width = matrices[step[OUT], DIM], matrices[step[OUT], WIDTH]
     if step[CODE] == LINEAR:
-        weight = _at(flat, step[FLAT], dim, matrices[step[A], DIM])
+        weight = _tensor(addresses, step[TENSOR], dim, matrices[step[A], DIM], packed)
         bias, strips = _linear_parts(step, matrices, packed)
-        pack(strips, weight[:, : weight.shape[1]] if backward else weight.T[:, :dim])
+        pack(strips, weight, not backward)
         clear(bias, 1)
         if step[FLAGS] & WITH_BIAS:
-            nk.copy_columns(bias, _at(flat, step[FLAT] + weight.size, 1, dim))
+            nk.copy_columns(bias, _tensor(addresses, step[TENSOR] + 1, 1, dim, packed))
     elif step[CODE] == EDGES:
         table = _at(packed, step[PACKED], step[COUNT], width)
         clear(table, len(table))
-        nk.copy_columns(table, _at(flat, step[FLAT], step[COUNT], dim))
+        nk.copy_columns(table, _tensor(addresses, step[TENSOR], step[COUNT], dim, packed))
     elif step[CODE] == FINISH:
         table = _at(packed, step[PACKED], TABLE_ROWS, width)
         for row in range(MEAN_GRAD if backward else 0, TABLE_ROWS):
@@ -209,7 +216,7 @@ def _run_stage(
 
 @kernel
 def _meet(
-    plan: Plan, stage: int, backward: bool, nodes: int, flat: Array, packed: Array, moments: Array, d: Array
+    plan: Plan, stage: int, backward: bool, nodes: int, addresses: Array, packed: Array, moments: Array, d: Array
 ) -> None:
     """Pool the threads' sums for the BatchNorm whose FINISH step opens `stage`."""
     steps, numbers, matrices, stages = plan
@@ -218,7 +225,12 @@ def _meet(
     dim, width, rows = matrices[step[A], DIM], matrices[step[A], WIDTH], nodes if step[FLAGS] & BATCH_STATISTICS else 0
     table = _at(packed, step[PACKED], TABLE_ROWS, width)
     if not backward:
-        fill_table(table, _at(flat, step[FLAT], 4, dim), moments, rows, numbers[index, MOMENTUM], numbers[index, EPS])
+        norm = np.empty((4, dim), packed.dtype)  # The weight, the bias, and the running mean and variance.
+        for k in range(4):
+            nk.copy_columns(norm[k : k + 1], _tensor(addresses, step[TENSOR] + k, 1, dim, packed))
+        fill_table(table, norm, moments, rows, numbers[index, MOMENTUM], numbers[index, EPS])
+        for k in range(2, 4 if rows else 0):
+            nk.copy_columns(_tensor(addresses, step[TENSOR] + k, 1, dim, packed), norm[k : k + 1])
         moments.fill(0)
     for worker in range(len(d) if backward and rows else 0):
         fill_gradient_means(table, d[worker][step[PACKED] : step[PACKED] + 2 * width].reshape(1, 2, width), rows)
@@ -241,22 +253,22 @@ def _collect_step(step: Array, matrices: Array, d_flat: Array, d_packed: Array) 
     if step[CODE] == LINEAR:
         inputs = matrices[step[A], DIM]
         _collect(d_flat, step[FLAT], d_packed, step[PACKED] + _wide(dim), dim, inputs, matrices[step[A], WIDTH])
-        _collect(
-            d_flat, step[FLAT] + dim * inputs, d_packed, step[PACKED], np.int64(step[FLAGS] & WITH_BIAS > 0), dim, width
-        )
+        _collect(d_flat, step[FLAT] + dim * inputs, d_packed, step[PACKED], min(step[FLAGS] & WITH_BIAS, 1), dim, width)
     elif step[CODE] == EDGES or (step[CODE] == FINISH and step[FLAGS] & WITH_NORM):
         _collect(d_flat, step[FLAT], d_packed, step[PACKED], step[COUNT] if step[CODE] == EDGES else 2, dim, width)
 
 
 @kernel
-def _prepare_share(plan: Plan, worker: int, workers: int, backward: bool, flat: Array, packed: Array, d: Array) -> None:
+def _prepare_share(
+    plan: Plan, worker: np.int64, workers: int, backward: bool, addresses: Array, packed: Array, d: Array
+) -> None:
     for index in range(worker * len(plan[0]) // workers, (worker + 1) * len(plan[0]) // workers):
-        _lay_out(plan[0][index], plan[2], flat, packed, backward)
+        _lay_out(plan[0][index], plan[2], addresses, packed, backward)
     d.fill(0)
 
 
 @kernel
-def _collect_share(plan: Plan, worker: int, d_flat: Array, d_packed: Array) -> None:
+def _collect_share(plan: Plan, worker: np.int64, d_flat: Array, d_packed: Array) -> None:
     for index in range(worker * len(plan[0]) // len(d_packed), (worker + 1) * len(plan[0]) // len(d_packed)):
         _collect_step(plan[0][index], plan[2], d_flat, d_packed)
 
@@ -264,16 +276,16 @@ def _collect_share(plan: Plan, worker: int, d_flat: Array, d_packed: Array) -> N
 @parallel_kernel
 def run(
     plan: Plan, backward: bool, chunks: Array, graph: Graph, shared: Array, own: Array, height: int, seed: int,
-    flat: Array, packed: Array, ends: tuple[Array, Array], moments: Array, d_flat: Array, d_packed: Array,
+    addresses: Array, packed: Array, ends: tuple[Array, Array], moments: Array, d_flat: Array, d_packed: Array,
 ) -> None:  # fmt: skip
     """One pass. `ends` are the input and the output or, if `backward`, their gradients."""
     workers, stages = len(chunks), len(plan[3]) - 1
     for w in prange(workers):
-        _prepare_share(plan, np.int64(w), workers, backward, flat, packed, d_packed[w])
+        _prepare_share(plan, np.int64(w), workers, backward, addresses, packed, d_packed[w])
     for count in range(stages):
         stage = stages - 1 - count if backward else count
         if count:
-            _meet(plan, stage + backward, backward, len(graph[3]), flat, packed, moments, d_packed)
+            _meet(plan, stage + backward, backward, len(graph[3]), addresses, packed, moments, d_packed)
         for w in prange(workers):
             _run_stage(
                 plan, stage, backward, chunks[w], graph, shared, own[w], height, seed, packed, ends, moments[w],

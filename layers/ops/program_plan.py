@@ -10,7 +10,7 @@ import numpy as np
 from gnn_lspe.layers.ops import program_kernels as pk
 from gnn_lspe.layers.ops.finish_kernels import TABLE_ROWS
 from gnn_lspe.layers.ops.fused import round_up
-from gnn_lspe.layers.ops.product import WIDE_STRIP
+from gnn_lspe.layers.ops.product import STRIP, WIDE_STRIP
 
 NONE = -1
 
@@ -32,21 +32,22 @@ class Layout:
 
     plan: pk.Plan
     columns: tuple[int, int]
+    gradient_size: int
     packed_size: int
     widest: int
 
 
-def _parameter_sizes(step: Step, steps: tuple[Step, ...]) -> tuple[int, int]:
-    """The number of a step's parameters as given, and as laid out."""
+def _parameter_sizes(step: Step, steps: tuple[Step, ...]) -> tuple[int, int, int]:
+    """A step's number of tensors, the size of their gradients, and their size as laid out."""
     if step.code == pk.LINEAR:
-        inputs = steps[step.inputs[0]].dim
-        given = step.dim * (inputs + bool(step.flags & pk.WITH_BIAS))
-        return given, round_up(step.dim, WIDE_STRIP) * (round_up(inputs, WIDE_STRIP) + 1)
+        inputs, bias = steps[step.inputs[0]].dim, bool(step.flags & pk.WITH_BIAS)
+        return 1 + bias, step.dim * (inputs + bias), round_up(step.dim, WIDE_STRIP) * (round_up(inputs, WIDE_STRIP) + 1)
     if step.code == pk.EDGES:
-        return step.size * step.dim, step.size * round_up(step.dim)
+        return 1, step.size * step.dim, step.size * round_up(step.dim)
     if step.code == pk.FINISH:
-        return 4 * step.dim * bool(step.flags & pk.WITH_NORM), TABLE_ROWS * round_up(step.dim)
-    return 0, 0
+        norm = bool(step.flags & pk.WITH_NORM)
+        return 4 * norm, 2 * step.dim * norm, TABLE_ROWS * round_up(step.dim)
+    return 0, 0, 0
 
 
 def _read_backwards(index: int, step: Step) -> tuple[int, ...]:
@@ -90,7 +91,7 @@ def lay_out(steps: tuple[Step, ...], backward: bool) -> Layout:
         if step.code == pk.FINISH and step.inputs[0] in started:
             raise ValueError("Nothing else may read the input of `finish`.")
         table[i, pk.OUT : pk.A + len(step.inputs)] = i, *step.inputs
-        table[i, pk.CODE : pk.FLAT] = step.code, step.flags, step.size
+        table[i, pk.CODE : pk.TENSOR] = step.code, step.flags, step.size
         table[i, pk.FRESH] = sum(1 << k for k, matrix in enumerate(step.inputs) if matrix not in started)
         started.update(step.inputs)
         if backward:
@@ -99,11 +100,14 @@ def lay_out(steps: tuple[Step, ...], backward: bool) -> Layout:
         visits.append((count, {matrix for i, step in enumerate(steps) for matrix in _read_backwards(i, step)}))
 
     sizes = np.array([_parameter_sizes(step, steps) for step in steps])
-    table[:, pk.FLAT : pk.FRESH] = sizes.cumsum(axis=0) - sizes  # So a MEASURE shares the table of its FINISH.
+    table[:, pk.TENSOR : pk.FRESH] = sizes.cumsum(axis=0) - sizes  # So a MEASURE shares the table of its FINISH.
     dims = [step.dim for step in steps] * 2
     widths = [round_up(dim) for dim in dims]
-    places, columns = _place(widths, visits)
-    matrices = np.column_stack([dims, widths, np.array(places)])
+    strides = [width + STRIP * (width % 128 == 0) for width in widths]  # Or a column would fill few cache sets.
+    places, columns = _place(strides, visits)
+    matrices = np.column_stack([dims, widths, strides, np.array(places)])
     stages = np.array([0, *np.flatnonzero(opens), count])
     numbers = np.array([step.numbers for step in steps], np.float64)
-    return Layout((table, numbers, matrices, stages), columns, int(sizes[:, 1].sum()), max(widths))
+    return Layout(
+        (table, numbers, matrices, stages), columns, int(sizes[:, 1].sum()), int(sizes[:, 2].sum()), max(widths)
+    )

@@ -228,3 +228,13 @@ def uniform(_: Any, array: Any, seed: Any, position: Any) -> Any:
         return builder.fmul(builder.sitofp(builder.lshr(state, _filled(words, 8)), floats), _filled(floats, 2.0**-24))
 
     return Vector(array.dtype)(array, types.int64, types.int64), emit
+
+
+@intrinsic
+def pointer(_: Any, array: Any, address: Any) -> Any:
+    """`address` as a pointer to `array`'s type, for `numba.carray`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.inttoptr(values[1], context.get_value_type(signature.return_type))
+
+    return types.CPointer(array.dtype)(array, types.int64), emit

@@ -1,8 +1,5 @@
 import os
 import shutil
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import networkx as nx
 import pytest
@@ -12,19 +9,6 @@ from gnn_lspe import UserError, load_dataset
 from gnn_lspe.data.dgl_import import import_dgl
 from gnn_lspe.data.readers import zinc
 from tests.helpers import from_networkx
-
-
-@pytest.fixture
-def served(tmp_path, monkeypatch):
-    """A folder that stands in for the publishers, on loopback."""
-    folder = tmp_path / "served"
-    folder.mkdir()
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setenv("GNN_LSPE_MIRROR", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setenv("GNN_LSPE_CACHE", str(tmp_path / "cache"))
-        yield folder
-        server.shutdown()
 
 
 @pytest.fixture

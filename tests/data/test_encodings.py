@@ -8,6 +8,7 @@ from hypothesis import given, strategies
 from gnn_lspe.data.dgl_import import import_dgl
 from gnn_lspe.data.encodings import with_encoding
 from gnn_lspe.data.encodings.diffusion import diffusion_kernel
+from gnn_lspe.data.encodings.interface import Options
 from gnn_lspe.data.encodings.laplacian import laplacian_eigenvectors
 from gnn_lspe.data.encodings.random_walk import random_walk
 from gnn_lspe.data.errors import UserError
@@ -86,5 +87,5 @@ def test_the_cache_tells_graphs_and_settings_apart():
     path, star = from_networkx(nx.path_graph(4)), from_networkx(nx.star_graph(3))
     for _ in range(2):
         for graphs, dim in ((path, 3), (star, 3), (star, 4)):
-            assert np.array_equal(with_encoding(graphs, "rand_walk", dim).pos_enc, random_walk(graphs, dim))
-        assert np.array_equal(with_encoding(path, "lap_pe", 3).pos_enc, laplacian_eigenvectors(path, 3))
+            assert np.array_equal(with_encoding(graphs, "rand_walk", Options(dim)).pos_enc, random_walk(graphs, dim))
+        assert np.array_equal(with_encoding(path, "lap_pe", Options(3)).pos_enc, laplacian_eigenvectors(path, 3))

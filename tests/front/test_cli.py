@@ -75,7 +75,9 @@ def test_the_demo_learns_and_is_not_called_zinc(demo_run):
     assert result["original"]["epoch"] == 7 and result["original"]["protocol"] == "last epoch, mean of batch means"
 
 
-@pytest.mark.parametrize("name", [name for name, path in bundled_configs().items() if path.parent.name == "table3"])
+@pytest.mark.parametrize(
+    "name", [name for name, file in bundled_configs().items() if file.path.parent.name == "table3"]
+)
 def test_the_ablations_train(name, tmp_path):
     assert run("train", "--config", name, "--dataset", "DEMO", "--L", 1, "--epochs", 2, "--out_dir", tmp_path) == 0
     losses = np.genfromtxt(next(tmp_path.glob("*/history.csv")), delimiter=",", names=True)["train_loss"]

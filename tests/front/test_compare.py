@@ -42,4 +42,4 @@ def test_an_empty_folder_or_a_foreign_file_is_an_error_not_a_pass(tmp_path, caps
     assert run("compare", "--recorded", tmp_path) == 2
     np.savez(tmp_path / "other.npz", x=1)
     assert run("compare", "--recorded", tmp_path) == 2
-    assert "other.npz is not a whole GNN-LSPE recording" in capsys.readouterr().err
+    assert "other.npz is not a whole recording" in capsys.readouterr().err

@@ -24,11 +24,12 @@ def test_a_file_in_the_originals_form_gives_our_published_config(path, tmp_path)
     assert ours.follow == "code"
 
 
-@pytest.mark.parametrize("name", bundled_configs())
-def test_a_resolved_config_gives_itself_again(name, tmp_path):
-    resolved = load_config(name).effective()
-    (tmp_path / "config.json").write_text(json.dumps(resolved))
-    assert load_config(tmp_path / "config.json").effective() == resolved
+@pytest.mark.parametrize("file", {file.path: None for file in bundled_configs().values()}, ids=lambda path: path.stem)
+def test_a_resolved_config_gives_itself_again(file, tmp_path):
+    for name in (name for name, found in bundled_configs().items() if found.path == file):
+        resolved = load_config(name).effective()
+        (tmp_path / "config.json").write_text(json.dumps(resolved))
+        assert load_config(tmp_path / "config.json").effective() == resolved
 
 
 @pytest.fixture

@@ -231,3 +231,14 @@ def test_a_stored_run_of_format_1_opens_and_continues(toy_data, tmp_path):
     assert score("rocauc", valid.labels, scores).value == pytest.approx(result(folder)["valid"])
     assert run("train", "--resume", folder.path, "--epochs", 3, "--data-dir", toy_data) == 0
     assert history(folder)[:-1] == before
+
+
+def test_pnas_degree_statistic_comes_with_its_weights(train, tmp_path):
+    first = train("first", "--epochs", 1, config="PNA_MOLTOX21_NoPE")
+    write_ogb(tmp_path / "ogbg_moltox21", count=50)
+    flags = ("--epochs", 1, "--data-dir", tmp_path)
+    fresh = train("fresh", *flags, config="PNA_MOLTOX21_NoPE")
+    tuned = train("tuned", *flags, "--weights", first.checkpoint_path, config="PNA_MOLTOX21_NoPE")
+    assert run("train", "--resume", tuned.path, "--epochs", 2) == 0
+    statistics = [folder.checkpoint().mean_log_degree for folder in (first, tuned, fresh)]
+    assert statistics[0] == statistics[1] != statistics[2]

@@ -23,7 +23,7 @@ CONFIG = "configs/pretrain/gpse_molpcba.yaml"
 def scatter(src: Any, index: Any, dim: int = -1, out: Any = None, dim_size: Any = None, reduce: str = "sum") -> Any:
     shape, dim = list(src.shape), dim % src.dim()
     shape[dim] = int(index.max()) + 1 if dim_size is None else dim_size
-    total = src.new_zeros(shape).index_add(dim, index, src)
+    total = (src.new_zeros(shape) if out is None else out).index_add_(dim, index, src)
     if reduce in ("sum", "add"):
         return total
     if reduce != "mean" or out is not None:
@@ -84,8 +84,8 @@ class Worker:
             if key.startswith(("posenc_", "graphenc_")) and settings.enable:
                 self.kinds.append(key.partition("_")[2])
                 if "kernel" in settings and settings.kernel.times_func:
-                    bounds = settings.kernel.times_func[len("range") :]
-                    settings.kernel.times = list(range(*ast.literal_eval(bounds)))
+                    bounds = settings.kernel.times_func[len("range(") : -1].split(",")
+                    settings.kernel.times = list(range(*map(int, bounds)))
         with np.load(graphs) as archive:
             self.arrays = {name: torch.from_numpy(array) for name, array in archive.items()}
         self.stats, self.hashing = (

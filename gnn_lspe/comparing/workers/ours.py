@@ -29,7 +29,7 @@ class Worker:
             )
 
     def prepare(self) -> None:
-        """Encodings or targets without the cache, and each batch's pairs and kernel, which training makes as it goes."""
+        """Encodings or targets without the cache, and the pairs and kernels that training makes as it goes."""
         params: Any = self.config.net_params
         if self.config.pretrains:
             targets(self.graphs, params.encoding_options())

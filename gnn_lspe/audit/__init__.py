@@ -1,0 +1,1 @@
+"""The discrepancies between the papers and their code, with a demonstration of each."""
