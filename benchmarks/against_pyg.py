@@ -219,7 +219,7 @@ def backbone(name: str, args: argparse.Namespace) -> None:
         step = optimizer_for(net.train(), config)
         return lambda: [
             step(ours.task.loss(net(batch), batch.y)) for batch in DataLoader(listed[:count], size, shuffle=True)
-        ]  # type: ignore[func-returns-value]
+        ]
 
     nets, ours.train_indices = _with_compiled(net, "body", args), indices[: 3 * size]
     for side in (*(epoch(net, 3 * size) for net in nets.values()), ours.train_epoch):

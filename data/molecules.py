@@ -22,6 +22,8 @@ def parse_smiles(smiles: str) -> Any:
     """The molecule, or else the reason that there is none, as text."""
     if len(smiles) > MAX_SMILES_LENGTH:
         return f"the SMILES is over {MAX_SMILES_LENGTH:,} characters"
+    if len(smiles.partition("|")[0].split()) > 1:  # RDKit would take what follows as a name.
+        return "the SMILES has a space in it"
     with rdBase.BlockLogs():
         molecule = Chem.MolFromSmiles(smiles) if smiles.isascii() else None
     if molecule is None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from gnn_lspe.api import load_config
+from gnn_lspe.api import load_config, require_same_encoder
 from gnn_lspe.arguments import CONFIG_FLAGS, IDLE_FLAGS
 from gnn_lspe.audit.findings import find, findings, touching
 from gnn_lspe.data.catalogue import DATASETS
@@ -110,15 +110,8 @@ def train(args: Namespace) -> None:
 
 
 def pretrain(args: Namespace) -> None:
-    config = (
-        RunFolder.find(args.resume).config()
-        if args.resume
-        else args.config and load_config(args.config, _overrides(args))
-    )
-    if config and not config.pretrains:
-        raise UserError(
-            f"That is a config of {config.model}, not of GPSE. Use `gnn-lspe train`, or --config gpse_small."
-        )
+    if args.config and not (config := load_config(args.config, _overrides(args))).pretrains:
+        raise UserError(f"That is a config of {config.model}, not of GPSE. Use `gnn-lspe train`, or gpse_small.")
     train(args)
 
 
@@ -127,6 +120,7 @@ def evaluate(args: Namespace) -> None:
     if args.run and not (args.config or weights):
         folder = RunFolder.find(args.run)
         folder.checkpoint()
+        require_same_encoder(folder)
         config, weights, data_dir = folder.config(overrides), folder.checkpoint_path, folder.data_dir(data_dir)
     elif args.config and weights and not args.run:
         config = load_config(args.config, overrides)

@@ -23,6 +23,7 @@ from gpse import graphlog
 from gpse.weight_files import PUBLISHED, SMALL, fetch, load_encoder, locate
 
 NODES_PER_BATCH = 16_000
+MIN_FUSED_NODES = 2_000  # Fewer do not repay compiling the kernel or laying out its weights.
 PUBLISHED_WIDTH = 512
 log = logging.getLogger(__name__)
 
@@ -66,8 +67,7 @@ def _in_batches(graphs: Graphs, width: int, device: str, run: Callable[[Batch, s
     with tqdm(total=len(graphs), desc="Encoding", unit="graph", delay=3, mininterval=pause, disable=quiet) as bar:
         for block in filter(len, graphs.blocks(NODES_PER_BATCH)):
             rows = slice(done, done := done + int(block.node_offsets[-1]))
-            # Laying out the weights for the fused kernel costs more than it saves on a few nodes.
-            g = Batch(block, "fast" if block.node_offsets[-1] > width else "torch", torch.device(device))
+            g = Batch(block, "fast" if block.node_offsets[-1] >= MIN_FUSED_NODES else "torch", torch.device(device))
             out[rows] = run(g, rows).cpu().numpy()
             bar.update(len(block))
     if not np.isfinite(out).all():

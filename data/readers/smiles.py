@@ -36,8 +36,7 @@ def _cell(row: Row, column: int) -> str:
 
 
 def _is_smiles(cell: str) -> bool:
-    # RDKit would take what follows a space as a name.
-    return len(cell.split()) == 1 and not isinstance(parse_smiles(cell), str)
+    return not isinstance(parse_smiles(cell), str)
 
 
 def _layout(path: Path, lines: list[str], name: str | None) -> tuple[str, int, int]:
@@ -47,10 +46,9 @@ def _layout(path: Path, lines: list[str], name: str | None) -> tuple[str, int, i
         for index, row in enumerate(rows):
             named = [column for column, cell in enumerate(row) if cell.lower() == (name or "smiles").strip().lower()]
             below = [_cell(other, named[0]) for other in rows[index + 1 :]] if named else []
-            # A title may hold the word too.
             if len(named) > 1:
                 raise UserError(f"{path} has {len(named)} columns named '{row[named[0]]}'. Rename all but one.")
-            if named and (separator != " " or (below and _is_smiles(below[0]))):
+            if named and (separator != " " or (below and _is_smiles(below[0]))):  # A title may hold the word too.
                 return separator, index + 1, named[0]
 
     found = {

@@ -34,9 +34,10 @@ def _obstacles(config: Config, params: Any, fixed: set[str]) -> list[str]:
         needed |= {"full_graph": True, "adaptive_edge_PE": True}
     if config.model in ("SAN", "GraphiT"):
         needed["out_dim"] = params.hidden_dim
-    if ogb:
-        needed |= {"GatedGCN": {"edge_feat": True}, "PNA": {"gru": False}}.get(config.model, {})
+    if ogb and config.model == "GatedGCN":
+        needed["edge_feat"] = True
     if config.model == "PNA":
+        needed["gru"] = False  # Ours has other parameter names.
         needed |= {} if ogb else dict.fromkeys(("divide_input_first", "divide_input_last"), True)
         if "moment" in params.aggregators:
             needed["aggregators"] = "mean max min std"

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gnn_lspe.data.batch import Batch
+from gnn_lspe.data.encodings.adjacency import require_dense_size
 from gnn_lspe.data.graphs import ranges
 from gnn_lspe.layers.edge_table import EdgeTable
 from gnn_lspe.layers.ops.dropout import dropout as drop
@@ -53,6 +54,7 @@ def loop_scale(g: Batch) -> Tensor:
 
 def _padded_rows(g: Batch) -> tuple[Tensor, Tensor]:
     """Each node's row when all graphs are padded to the largest, and (graphs, largest) which rows are nodes."""
+    require_dense_size(g.graphs, "attention")
     sizes, largest = g.graphs.num_nodes, g.graphs.num_nodes.max()
     return g.tensor(ranges(np.arange(len(sizes)) * largest, sizes)), g.tensor(np.arange(largest) < sizes[:, None])
 

@@ -61,6 +61,8 @@ class Recorder(NodeOps[int]):
     def edge_sum(self, x: int, e: EdgeTable) -> int:
         if self.edge_kinds is not None and self.edge_kinds is not e.index:
             raise ValueError("Layers that run together must index their edge tables alike.")
+        if self.edge_kinds is None and not ((e.index >= 0) & (e.index < len(e.rows))).all():
+            raise ValueError("An edge names a row that its table lacks.")
         self._use(e.rows, e.rows.shape[0], self.steps[x].dim)
         self.edge_kinds = e.index
         return self._record(pk.EDGES, x, size=len(e.rows))

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from gnn_lspe.data.catalogue import DATASETS
+from gnn_lspe.data.encodings import ENCODINGS
 from gnn_lspe.data.encodings.laplacian import laplacian_eigenvectors
 from gnn_lspe.pictures import figure
 from gnn_lspe.train.config import KEYS
@@ -102,7 +103,13 @@ def test_the_python_examples_in_the_docs_run(demo_run, monkeypatch, tmp_path):
     shutil.copytree(demo_run, tmp_path / "out/demo/run")
     monkeypatch.chdir(tmp_path)
     names = {}
-    for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL):
+    monkeypatch.setitem(ENCODINGS, "degree", None)  # So that the docs' own encoding is removed again.
+    del ENCODINGS["degree"]
+    for example in re.findall(
+        r"```python\n(.*?)```",
+        "".join((ROOT / f"docs/{page}.md").read_text() for page in ("python", "encodings")),
+        re.DOTALL,
+    ):
         exec(example, names)
     assert names["scores"].shape == (8, 1) and names["h"].shape == (names["batch"].num_nodes(), 32)
 

@@ -6,6 +6,7 @@ G-Taxonomy-Workgroup/GPSE and its interpreter.
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -15,6 +16,7 @@ import torch
 
 from gnn_lspe import load_config, load_net
 from gnn_lspe.audit.findings import findings
+from tests.conftest import ROOT
 from tests.helpers import run
 
 DATA = """
@@ -98,7 +100,7 @@ def compare(checkout, *flags):
 
 
 def test_a_faithful_checkout_agrees_and_is_left_unchanged(mock, capsys, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))  # Our folders must not shadow its own.
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))  # Our folders must not shadow its own.
     before = sorted(mock.rglob("*"))
     assert compare(mock) == 0 and sorted(mock.rglob("*")) == before
     out, err = capsys.readouterr()
@@ -202,3 +204,9 @@ def test_the_audit_cites_lines_that_exist(source, variable):
     for place in (entry.split()[1] for f in findings().values() for entry in f.where if entry.startswith(source)):
         path, _, lines = place.partition(":")
         assert len((given(variable) / path).read_text().splitlines()) >= int(lines.rpartition("-")[2] or 1), place
+
+
+def test_the_map_names_every_file_and_class_of_the_original():
+    checkout, page = given("GNN_LSPE_ORIGINAL"), (ROOT / "docs/originals.md").read_text()
+    for path in checkout.rglob("*.py"):
+        assert all(name in page for name in (path.name, *re.findall(r"^class (\w+)", path.read_text(), re.M))), path

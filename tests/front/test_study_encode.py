@@ -47,8 +47,13 @@ def test_gpse_follows_the_atoms_however_the_smiles_is_written(encode):
     molecule = Chem.MolFromSmiles("OCc1ccc(N)cc1Cl")
     other = Chem.MolToSmiles(molecule, rootedAtAtom=6, kekuleSmiles=True)
     first = encode(["OCc1ccc(N)cc1Cl"], "gpse --weights small")["encoding"]
-    second = encode([other, *["CCCCCCCCCCCC"] * 20], "gpse --weights small")["encoding"]
+    second = encode([other, *["CCCCCCCCCCCC"] * 200], "gpse --weights small")["encoding"]
     np.testing.assert_allclose(second[list(Chem.MolFromSmiles(other).GetSubstructMatch(molecule))], first, atol=1e-5)
+
+
+def test_a_space_does_not_cut_a_molecule_short(encode, tmp_path):
+    (tmp_path / "in.csv").write_text("smiles,y\nCC O,1\nCCO |$;;$|,2\n")
+    assert encode(tmp_path / "in.csv", "rwse")["unread_row"].tolist() == [0]
 
 
 def test_huge_rows_are_left_out(encode):

@@ -119,7 +119,7 @@ class Worker:
         self.prepare(keep_raw=True)
         for graph in self.graphs:
             graph.x, graph.y, graph.y_graph = torch.randn(graph.num_nodes, 20), graph.y.double(), graph.y_graph.double()
-        found = {"node_raw": np.concatenate(self.raw)}
+        found: dict[str, Any] = {"node_raw": np.concatenate(self.raw)}
         for key, field in (("x", "x"), ("node_normalised", "y"), ("graph_raw", "y_graph")):
             found[key] = plain(torch.cat([graph[field] for graph in self.graphs]))
 
