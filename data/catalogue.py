@@ -10,6 +10,8 @@ from gnn_lspe.data.readers import counting, demo, expressivity, ogb, superpixels
 
 Features = tuple[int, ...] | int  # The number of categories in each column, or the number of real columns.
 Metric = Literal["mae", "rmse", "rocauc", "ap", "accuracy", "r2"]
+# What the features are: OGB's or ZINC's for molecules, those that graphs come with, or a constant.
+Vocabulary = Literal["ogb", "zinc", "given", "none"]
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class DatasetInfo:
     `family` names the original's nets and protocol that it uses. `unpacked` lists what may stand in
     the data folder in place of the archive at `url`. With `folds`, it has no fixed split. `on_nodes` says that each
     node has a label. A set with no `url` is bundled or generated, and its `read` takes no path.
+    `targets` and `classes` are names, where it has them.
     """
 
     name: str
@@ -34,6 +37,10 @@ class DatasetInfo:
     fold_seed: int = 0
     on_nodes: bool = False
     saved_as: str | None = None  # The download's name, if it is no zip file.
+    vocabulary: Vocabulary = "given"
+    targets: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+    scales_targets: bool = False  # Whether a net learns them standardised.
 
 
 def _ogb(short: str, tasks: int, metric: Metric, archive: str | None = None) -> DatasetInfo:
@@ -41,14 +48,14 @@ def _ogb(short: str, tasks: int, metric: Metric, archive: str | None = None) -> 
     read = partial(ogb.read_ogb, tasks=tasks)
     features = (ogb.ATOM_CATEGORIES, ogb.BOND_CATEGORIES)
     folders = (f"ogbg_mol{short}", archive)
-    return DatasetInfo(
-        f"OGBG-MOL{short.upper()}", "OGBMOL", metric, tasks, *features, read, ogb.URL.format(archive), folders
-    )
+    name, url = f"OGBG-MOL{short.upper()}", ogb.URL.format(archive)
+    return DatasetInfo(name, "OGBMOL", metric, tasks, *features, read, url, folders, vocabulary="ogb")
 
 
 def _imdb(name: str, classes: int) -> DatasetInfo:
     read = partial(tu.read_tu, name=name)
-    return DatasetInfo(name, "ZINC", "accuracy", classes, (1,), (1,), read, tu.URL.format(name), (name,), folds=10)
+    url = tu.URL.format(name)
+    return DatasetInfo(name, "ZINC", "accuracy", classes, (1,), (1,), read, url, (name,), folds=10, vocabulary="none")
 
 
 def _expressivity(
@@ -77,8 +84,8 @@ def _counting(kind: str, column: int, pattern: str) -> DatasetInfo:
 DATASETS = {
     info.name: info
     for info in (
-        DatasetInfo("ZINC", "ZINC", "mae", 1, (28,), (4,), zinc.read_zinc, zinc.URL, ("ZINC12k",)),
-        DatasetInfo("DEMO", "ZINC", "mae", 1, (28,), (4,), demo.read_demo, url=None),
+        DatasetInfo("ZINC", "ZINC", "mae", 1, (28,), (4,), zinc.read_zinc, zinc.URL, ("ZINC12k",), vocabulary="zinc"),
+        DatasetInfo("DEMO", "ZINC", "mae", 1, (28,), (4,), demo.read_demo, url=None, vocabulary="zinc"),
         _ogb("tox21", 12, "rocauc"),
         _ogb("pcba", 128, "ap"),
         _ogb("bace", 1, "rocauc"),
@@ -97,7 +104,7 @@ DATASETS = {
         DatasetInfo(
             "CIFAR10", "ZINC", "accuracy", 10, 5, 1, superpixels.read_superpixels, superpixels.URL, (superpixels.FILE,)
         ),
-        _expressivity("CSL", 10, 1, expressivity.make_csl),
+        _expressivity("CSL", 10, 1, expressivity.make_csl, vocabulary="none"),
         _exp("EXP"),
         _exp("CEXP"),
         _expressivity("TRI", 1, 1, partial(expressivity.make_tri, extrapolate=False), on_nodes=True),

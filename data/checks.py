@@ -17,11 +17,14 @@ def invalid_features(array: Array, features: Features) -> Array:
     return np.logical_not(valid.all(axis=1))
 
 
-def check_graphs(graphs: Graphs, info: DatasetInfo, source: Path | str) -> None:
+def check_graphs(graphs: Graphs, info: DatasetInfo, source: Path | str, rows: Array | None = None) -> None:
+    """`rows` are the numbers by which to name the graphs."""
+
     def refuse(bad: Array, starts: Array | None, problem: str) -> None:
         if bad.any():
             index = bad.argmax() if starts is None else np.searchsorted(starts, bad.argmax(), side="right") - 1
-            raise UserError(f"Graph {index} (counting from 0) in {source} {problem}. Correct or restore that file.")
+            name = f"Graph {index} (counting from 0)" if rows is None else f"Graph {rows[index]} (counting from 1)"
+            raise UserError(f"{name} in {source} {problem}. Correct or restore that file.")
 
     refuse(graphs.num_nodes < 1, None, "has no nodes")
     sizes = np.repeat(graphs.num_nodes.astype(np.int32), graphs.num_edges)

@@ -22,15 +22,26 @@ def _sources_digest(folder: Path) -> str:
     return hashlib.sha256(b"".join(texts)).hexdigest()[:16]
 
 
+class _CacheOnFirstUse:
+    """Numba makes its cache folder as soon as caching is on, which importing a module should not do."""
+
+    def __init__(self, dispatcher: Any) -> None:
+        self.dispatcher = dispatcher
+
+    def __getattr__(self, name: str) -> Any:
+        folder, previous = Path(self.dispatcher.py_func.__code__.co_filename).parent, numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(cache_dir() / "kernels" / _sources_digest(folder))
+        try:
+            self.dispatcher.enable_caching()  # This takes our place.
+        finally:
+            numba.config.CACHE_DIR = previous  # So that other users of Numba are unaffected.
+        return getattr(self.dispatcher._cache, name)
+
+
 def _compile(function: Function, parallel: bool) -> Function:
-    # Numba reads the folder while it decorates, so other users of Numba are unaffected.
-    previous = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(cache_dir() / "kernels" / _sources_digest(Path(function.__code__.co_filename).parent))
-    try:
-        options = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-        return cast(Function, numba.njit(parallel=parallel, **options)(function))
-    finally:
-        numba.config.CACHE_DIR = previous
+    dispatcher = numba.njit(parallel=parallel, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    dispatcher._cache = _CacheOnFirstUse(dispatcher)
+    return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:

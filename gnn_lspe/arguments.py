@@ -46,6 +46,9 @@ CONFIG_FLAGS = {
         ]
     },
 }
+DATA_FLAGS = {name: f"data.{name}" for name in ("target", "task", "split", "folds", "smiles_column", "sheet")}
+DATA_FLAGS["seeds"] = "params.seeds"
+FORMATS = "CSV, TSV, .smi, SDF or graph6, gzipped or not; .xlsx; a DGL file; a TU folder"
 # The original takes these and does nothing with them.
 IDLE_FLAGS = [
     "print_epoch_interval",
@@ -82,8 +85,16 @@ class Parser(argparse.ArgumentParser):
         self.exit(2, f"error: {message}\nSee {self.prog} --help\n")
 
 
-def _add_machine(parser: argparse.ArgumentParser) -> None:
+def _add_table(parser: Any) -> None:
+    parser.add_argument("--smiles-column", metavar="NAME", help="default: found from the header or the content")
+    parser.add_argument("--sheet", metavar="NAME", help="of a workbook in which several hold SMILES")
+
+
+def _add_data_dir(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data-dir", type=Path, metavar="DIR", help="where data and weights are, or are downloaded to")
+
+
+def _add_machine(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", help="cpu, cuda or cuda:N (default: the config's GPU if there is one)")
     parser.add_argument("--threads", type=int, metavar="N", help="CPU threads (default: torch's choice)")
 
@@ -94,8 +105,9 @@ def _add_config(parser: argparse.ArgumentParser, weights_help: str) -> None:
         "--set", action="extend", nargs="+", default=[], metavar="KEY=VALUE", help="such as net_params.L=4"
     )
     parser.add_argument("--follow", choices=["code", "paper"], help="the side to take where the two disagree")
-    parser.add_argument("--weights", type=Path, metavar="FILE", help=weights_help)
+    parser.add_argument("--weights", type=Path, metavar="RUN|FILE", help=weights_help)
     parser.add_argument("--backend", choices=["fast", "dgl", "torch"], help="default: fast on a CPU, torch on a GPU")
+    _add_data_dir(parser)
     _add_machine(parser)
     original = parser.add_argument_group("the original's flags")
     for name, key in CONFIG_FLAGS.items():
@@ -104,16 +116,27 @@ def _add_config(parser: argparse.ArgumentParser, weights_help: str) -> None:
         original.add_argument(f"--{name}", help=argparse.SUPPRESS)
 
 
-def add_train(parser: argparse.ArgumentParser) -> None:
-    parser.set_defaults(command="train")
+def _add_run(parser: argparse.ArgumentParser, command: str) -> None:
+    parser.set_defaults(command=command)
     parser.add_argument("--resume", type=Path, metavar="RUN", help="continue this run from its last epoch")
-    _add_config(parser, "start from a state_dict of the original, or from a checkpoint")
+    _add_config(parser, "start from a run, a checkpoint, or a state_dict of the original")
+
+
+def add_train(parser: argparse.ArgumentParser) -> None:
+    own = parser.add_argument_group("your own data")
+    own.add_argument("--data", metavar="FILE", help=FORMATS)
+    own.add_argument("--target", action="extend", nargs="+", metavar="COLUMN", help="default: all, if they are alike")
+    own.add_argument("--task", metavar="KIND", help="regression, binary or multiclass (default: told from the labels)")
+    own.add_argument("--split", metavar="RULE|COLUMN", help="scaffold (the default), random, kfold, or a column")
+    own.add_argument("--folds", metavar="K", help="for --split kfold (default 5)")
+    _add_table(own)
+    parser.add_argument("--seeds", nargs="+", metavar="N", help="train an ensemble: how many seeds, or a list of them")
+    _add_run(parser, "train")
 
 
 def add_pretrain(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--data", dest="dataset", metavar="FILE|DIR", help="SMILES to take the skeletons from")
-    add_train(parser)
-    parser.set_defaults(command="pretrain")
+    parser.add_argument("--data", metavar="FILE|DIR", help="molecules to take the skeletons from")
+    _add_run(parser, "pretrain")
 
 
 def build_parser() -> Parser:
@@ -123,17 +146,26 @@ def build_parser() -> Parser:
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary)
 
-    add_train(command("train", "Train a config, or resume a run."))
+    add_train(command("train", "Train on your own file or a config, or resume a run."))
+
+    predict = command("predict", "Write each row of a file with a run's predictions.")
+    predict.add_argument("run", type=Path, metavar="RUN", help="a run folder, or an out_dir that holds one")
+    predict.add_argument("file", type=Path, metavar="FILE", help=FORMATS)
+    predict.add_argument("--out", type=Path, required=True, metavar="FILE.csv", help="or .tsv, gzipped or not")
+    _add_table(predict)
+    _add_machine(predict)
+
     add_pretrain(command("pretrain", "Pre-train a GPSE encoder, or resume that."))
 
     evaluate = command("evaluate", "Score a run, or the original's weights, on the validation and test splits.")
     evaluate.add_argument(
         "run", nargs="?", type=Path, metavar="RUN", help="a run folder; or use --config and --weights"
     )
+    evaluate.add_argument("--data", metavar="FILE", help="the run's own file, if it has moved")
     _add_config(evaluate, "a state_dict of the original, or a checkpoint")
 
-    encode = command("encode", "Write a positional or structural encoding of each molecule in a file.")
-    encode.add_argument("file", type=Path, metavar="FILE", help="SMILES: .smi, .csv or .tsv, gzipped or not")
+    encode = command("encode", "Write a positional or structural encoding of each molecule or graph in a file.")
+    encode.add_argument("file", type=Path, metavar="FILE", help=FORMATS)
     encode.add_argument(
         "--pse", required=True, metavar="NAME",
         help="none, rand, lappe, eigenpairs, rwse, elstaticpe, hkdiagse, cyclese, lappe+rwse, allpse, gpse or graphlog",
@@ -145,11 +177,12 @@ def build_parser() -> Parser:
         help="for gpse: molpcba (the default), zinc, pcqm4mv2, geom or chembl, which are downloaded; "
         "small, small-minus or small-plus, which are bundled; or a file or a pretrain run",
     )  # fmt: skip
-    encode.add_argument("--smiles-column", metavar="NAME", help="default: found from the header or the content")
+    _add_table(encode)
     encode.add_argument(
         "--set", action="extend", nargs="+", default=[], metavar="KEY=VALUE", help="such as first_step=2"
     )
     encode.add_argument("--follow", choices=["code", "paper"], default="paper", help="where the two disagree")
+    _add_data_dir(encode)
     _add_machine(encode)
 
     compare = command("compare", "Check our numbers against an original's. Exits 1 on a mismatch.")

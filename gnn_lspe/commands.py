@@ -10,22 +10,20 @@ from typing import Any
 
 import torch
 
-from gnn_lspe.api import load_config, require_same_encoder
-from gnn_lspe.arguments import CONFIG_FLAGS, IDLE_FLAGS
+from gnn_lspe import training
+from gnn_lspe.api import load_config
+from gnn_lspe.arguments import CONFIG_FLAGS, DATA_FLAGS, IDLE_FLAGS
 from gnn_lspe.audit.findings import find, findings, touching
-from gnn_lspe.data.catalogue import DATASETS
 from gnn_lspe.data.errors import UserError
 from gnn_lspe.data.graphs import SPLITS
-from gnn_lspe.encode import choose_encoding, encode_file
+from gnn_lspe.encoding import choose_encoding, encode_file
 from gnn_lspe.train import runs, team
-from gnn_lspe.train.config import Config, Gpu
+from gnn_lspe.train.config import Gpu
 from gnn_lspe.train.config_files import bundled_configs
-from gnn_lspe.train.experiment import Experiment
 from gnn_lspe.train.loop import Result, shown
-from gnn_lspe.train.machine import Machine
-from gnn_lspe.train.passes import Learner, NonFiniteLoss
+from gnn_lspe.train.machine import Machine, keep_freed_memory
+from gnn_lspe.train.passes import NonFiniteLoss
 from gnn_lspe.train.run_folder import RunFolder
-from gpse.pretraining import Pretraining
 
 METRIC_NAMES = {"mae": "MAE", "rmse": "RMSE", "rocauc": "ROC-AUC", "ap": "AP", "accuracy": "Accuracy", "r2": "R²"}
 log = logging.getLogger(__name__)
@@ -44,11 +42,15 @@ def _settings(args: Namespace) -> dict[str, Any]:
 def _overrides(args: Namespace) -> dict[str, Any]:
     overrides = {
         key: value
-        for name, key in (CONFIG_FLAGS | {"follow": "follow"}).items()
-        if (value := getattr(args, name)) is not None
+        for name, key in (CONFIG_FLAGS | DATA_FLAGS | {"follow": "follow"}).items()
+        if (value := getattr(args, name, None)) is not None
     }
-    if args.dataset is not None and args.dataset.upper() not in DATASETS and Path(args.dataset).expanduser().exists():
-        overrides["dataset"] = str(Path(args.dataset).expanduser().absolute())  # So that it resumes from any folder.
+    if args.data and args.dataset:
+        raise UserError("--data and --dataset both say what to read. Leave out one.")
+    if args.data or args.dataset:
+        overrides["dataset"] = training.data_name(args.data or args.dataset, prefer_path=bool(args.data))
+    if "params.seeds" in overrides:
+        overrides["params.seeds"] = " ".join(args.seeds)
     if args.gpu_id is not None:
         overrides["gpu.use"] = True
     overrides |= _settings(args)
@@ -62,10 +64,6 @@ def _machine_flags(args: Namespace) -> dict[str, Any]:
     return {"device": args.device, "backend": args.backend, "threads": args.threads}
 
 
-def _learner(config: Config) -> type[Learner]:
-    return Pretraining if config.pretrains else Experiment
-
-
 def _print_result(result: Result) -> None:
     if not team.leads():
         return
@@ -76,9 +74,14 @@ def _print_result(result: Result) -> None:
 
     name = METRIC_NAMES[result["metric"]] + " on the demo set" * (result["dataset"] == "DEMO")
     name += f" with the encoder '{result['pe_weights']}'" if result.get("pe_weights") else ""
+    for member, row in result.get("members", {}).items():
+        print(f"  {member}:  {scores(row)}")
+    name += " of the ensemble" * ("members" in result)
     if "folds" in result:
         folds = len(result["folds"]["test"])
         print(f"{name} over {folds} folds, each at its best validation epoch:  {scores(result)}")
+    elif "members" in result:
+        print(f"{name}, each net at its best validation epoch:  {scores(result)}")
     else:
         epoch = f"{result['best_epoch']} of 0-{result['epochs'] - 1}"
         print(f"{name} at the best validation epoch ({epoch}):  {scores(result)}")
@@ -87,7 +90,7 @@ def _print_result(result: Result) -> None:
     for family in result.get("parts", {}).get("valid", ()):
         print(f"  {family:<10}  {scores({split: parts[family] for split, parts in result['parts'].items()})}")
     for split, count in result.get("skipped_tasks", {}).items():
-        if count:
+        if count and result["graphs"][split]:
             print(f"Tasks skipped on {split}, for want of labels or of a second class: {count}")
     print(f"Result: {Path(result['run']) / 'result.json'}")
 
@@ -96,20 +99,20 @@ def train(args: Namespace) -> None:
     if args.resume and args.weights:
         raise UserError("--resume takes the weights from the run. Leave out --weights.")
     if args.resume:
-        kind = _learner(RunFolder.find(args.resume).config())
+        kind = training.learner(RunFolder.find(args.resume).config())
         _print_result(
             runs.resume(kind, args.resume, _overrides(args), args.data_dir, args.config, **_machine_flags(args))
         )
-    elif args.config:
-        config = load_config(args.config, _overrides(args))
-        machine = Machine.choose(config.gpu, **_machine_flags(args))
-        followed = {key: side for key, side in touching(config).items() if side}
-        _print_result(runs.start(_learner(config), config, machine, args.data_dir, args.weights, followed))
+    elif args.config or args.data or args.dataset:
+        overrides = _overrides(args)
+        _print_result(training.start(args.config, overrides, args.data_dir, args.weights, **_machine_flags(args)))
     else:
-        raise UserError("Give --config NAME|FILE, or --resume RUN. `gnn-lspe configs` lists the bundled configs.")
+        raise UserError("Give --data FILE, --config NAME|FILE, or --resume RUN. `gnn-lspe configs` lists the configs.")
 
 
 def pretrain(args: Namespace) -> None:
+    if not (args.config or args.resume):
+        raise UserError("Give --config NAME|FILE, such as gpse_small, or --resume RUN.")
     if args.config and not (config := load_config(args.config, _overrides(args))).pretrains:
         raise UserError(f"That is a config of {config.model}, not of GPSE. Use `gnn-lspe train`, or gpse_small.")
     train(args)
@@ -120,16 +123,15 @@ def evaluate(args: Namespace) -> None:
     if args.run and not (args.config or weights):
         folder = RunFolder.find(args.run)
         folder.checkpoint()
-        require_same_encoder(folder)
         config, weights, data_dir = folder.config(overrides), folder.checkpoint_path, folder.data_dir(data_dir)
     elif args.config and weights and not args.run:
-        config = load_config(args.config, overrides)
+        config, weights = training.settled(load_config(args.config, overrides)), training.weights_file(weights)
     else:
         raise UserError("Give either a run folder, or both --config and --weights.")
     if config.info.folds and config.params.fold is None:
         raise UserError(f"{config.dataset} has no fixed split. Name the fold with --set params.fold=N.")
     experiment = runs.prepare(
-        _learner(config), config, Machine.choose(config.gpu, **_machine_flags(args)), data_dir, weights
+        training.learner(config), config, Machine.choose(config.gpu, **_machine_flags(args)), data_dir, weights
     )
     try:
         done = {split: experiment.evaluate(split) for split in ("valid", "test")}
@@ -149,7 +151,17 @@ def encode(args: Namespace) -> None:
     machine = Machine.choose(Gpu(), args.device, None, args.threads)
     torch.set_num_threads(machine.threads)
     options = replace(options, device=machine.device, data_dir=args.data_dir)
-    print(encode_file(args.file.expanduser(), args.out.expanduser(), name, options, args.smiles_column))
+    print(encode_file(args.file.expanduser(), args.out.expanduser(), name, options, args.smiles_column, args.sheet))
+
+
+def predict(args: Namespace) -> None:
+    from gnn_lspe.prediction import Model, check_output, predict_file
+
+    path, out = args.file.expanduser(), args.out.expanduser()
+    check_output(path, out)
+    torch.set_num_threads(Machine.choose(Gpu(), args.device, None, args.threads).threads)
+    keep_freed_memory()
+    print(predict_file(Model(args.run, args.device), path, out, args.smiles_column, args.sheet))
 
 
 def compare(args: Namespace) -> int:

@@ -18,6 +18,7 @@ from gnn_lspe.data.files import atomic_write
 from gnn_lspe.data.graphs import Array, Graphs
 from gnn_lspe.data.zinc_vocabulary import ATOM_TYPES
 from gnn_lspe.nets.params import NetParams
+from gnn_lspe.train.experiment import own_data, with_split
 from gnn_lspe.train.run_folder import RunFolder
 
 PANEL_INCHES = 3.2
@@ -26,9 +27,9 @@ PANEL_INCHES = 3.2
 def _symbols(graph: Graphs, info: DatasetInfo) -> list[str] | None:
     """Each atom's element, or None if the graph is not a molecule."""
     kinds = graph.node_feat[:, 0].tolist()
-    if info.family == "OGBMOL":  # The atomic number less one, with 118 for any other atom.
+    if info.vocabulary == "ogb":  # The atomic number less one, with 118 for any other atom.
         return [Chem.GetPeriodicTable().GetElementSymbol((kind + 1) % 119) for kind in kinds]
-    return [ATOM_TYPES[kind].split()[0] for kind in kinds] if info.node_features == (len(ATOM_TYPES),) else None
+    return [ATOM_TYPES[kind].split()[0] for kind in kinds] if info.vocabulary == "zinc" else None
 
 
 def _layout(graph: Graphs, molecular: bool) -> Array:
@@ -51,7 +52,7 @@ def figure(graph: Graphs, info: DatasetInfo, learned: Array, title: str) -> Figu
     symbols, columns = _symbols(graph, info), learned.shape[1]
     points = _layout(graph, molecular=symbols is not None)
     picture = Figure((PANEL_INCHES * max(columns, 2), 2 * PANEL_INCHES), layout="constrained")
-    picture.suptitle(title)
+    picture.suptitle(title, parse_math=False)
     rows = {"Learned p": learned - learned.mean(axis=0), "Eigenvector": laplacian_eigenvectors(graph, columns)}
     for panels, (name, features) in zip(picture.subplots(2, columns, squeeze=False), rows.items(), strict=True):
         for number, (panel, values) in enumerate(zip(panels, features.T, strict=True), 1):
@@ -72,13 +73,14 @@ def draw_run(
     folder: RunFolder, split: str, positions: list[int], columns: int, data_dir: Path | None, out_dir: Path | None
 ) -> list[Path]:
     """Write a PNG for each chosen graph, with the net of the best validation epoch."""
-    checkpoint = folder.checkpoint()
-    config, net = checkpoint.config, checkpoint.best_net()
+    config, net = folder.best_net()
     if not (isinstance(config.net_params, NetParams) and config.net_params.lspe):
         raise UserError(f"{folder.path} has no learned positional features. Draw a run of an LSPE config.")
     if columns < 1:
         raise UserError("--columns must be at least 1.")
-    data = load_dataset(config.dataset, folder.data_dir(data_dir), config.params.fold or 0)
+    data_dir, fold = folder.data_dir(data_dir), config.params.fold or 0
+    data = own_data(config).dataset if config.own_data else load_dataset(config.dataset, data_dir, fold)
+    data = with_split(config, data)
     indices = data.split[split]
     if not all(0 <= position < len(indices) for position in positions):
         raise UserError(f"--index must be from 0 to {len(indices) - 1}, the graphs of the {split} split.")
@@ -90,6 +92,6 @@ def draw_run(
         with torch.no_grad():
             learned = net(graph).p[:, :columns].numpy()
         with atomic_write(path) as file:
-            title = f"{config.model}-LSPE on {config.dataset}, {split} graph {position}"
+            title = f"{config.model}-LSPE on {Path(config.dataset).name}, {split} graph {position}"
             figure(graph, data.info, learned, title).savefig(file, format="png", dpi=110)
     return paths

@@ -1,7 +1,6 @@
 """GPSE and GraphLog as encodings."""
 
 import logging
-import sys
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -10,7 +9,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
 from gnn_lspe.data.batch import Batch
 from gnn_lspe.data.data import content_digest
@@ -18,6 +16,7 @@ from gnn_lspe.data.encodings.interface import Encoding, Options
 from gnn_lspe.data.encodings.noise import noise
 from gnn_lspe.data.errors import UserError
 from gnn_lspe.data.graphs import Array, Graphs
+from gnn_lspe.data.progress import progress
 from gnn_lspe.train.weights import load_weights, read_state_dict
 from gpse import graphlog
 from gpse.weight_files import PUBLISHED, SMALL, fetch, load_encoder, locate
@@ -41,8 +40,12 @@ def _open(load: Callable[[Path], Any], path: Path, options: Options) -> tuple[An
     return _opened(load, path.resolve(), options.device, (status.st_size, status.st_mtime_ns))
 
 
+def _gpse_file(options: Options) -> Path:
+    return options.encoder_file or locate(options.pe_weights, options.data_dir)
+
+
 def _gpse(options: Options) -> tuple[Any, str]:
-    return _open(load_encoder, locate(options.pe_weights, options.data_dir), options)
+    return _open(load_encoder, _gpse_file(options), options)
 
 
 def _load_graphlog(path: Path) -> graphlog.GraphLog:
@@ -52,19 +55,22 @@ def _load_graphlog(path: Path) -> graphlog.GraphLog:
     return net.eval()
 
 
-def _graphlog(options: Options) -> tuple[Any, str]:
-    path = Path(options.pe_weights).expanduser() if options.pe_weights else fetch(graphlog.URL, options.data_dir)
+def _graphlog_file(options: Options) -> Path:
+    given = options.encoder_file or options.pe_weights
+    path = Path(given).expanduser() if given else fetch(graphlog.URL, options.data_dir)
     if not path.is_file():
         raise UserError(f"There is no file {path}. Give GraphLoG's graphlog.pth, or no weights to have it downloaded.")
-    return _open(_load_graphlog, path, options)
+    return path
+
+
+def _graphlog(options: Options) -> tuple[Any, str]:
+    return _open(_load_graphlog, _graphlog_file(options), options)
 
 
 @torch.no_grad()
 def _in_batches(graphs: Graphs, width: int, device: str, run: Callable[[Batch, slice], Tensor]) -> Array:
     out, done = np.empty((graphs.node_offsets[-1], width), np.float32), 0
-    quiet = not log.isEnabledFor(logging.INFO)
-    pause = 0.2 if sys.stderr.isatty() else 60
-    with tqdm(total=len(graphs), desc="Encoding", unit="graph", delay=3, mininterval=pause, disable=quiet) as bar:
+    with progress("Encoding", "graph", log, total=len(graphs)) as bar:
         for block in filter(len, graphs.blocks(NODES_PER_BATCH)):
             rows = slice(done, done := done + int(block.node_offsets[-1]))
             g = Batch(block, "fast" if block.node_offsets[-1] >= MIN_FUSED_NODES else "torch", torch.device(device))
@@ -98,7 +104,12 @@ def _encode_graphlog(graphs: Graphs, options: Options) -> Array:
 
 LEARNED_ENCODINGS = {
     "GPSE": Encoding(
-        _encode_gpse, _gpse_width, ("pe_weights", "draw"), reads_features=True, version=lambda o: _gpse(o)[1]
+        _encode_gpse,
+        _gpse_width,
+        ("pe_weights", "draw"),
+        reads_features=True,
+        version=lambda o: _gpse(o)[1],
+        file=_gpse_file,
     ),
     "GraphLog": Encoding(
         _encode_graphlog,
@@ -106,5 +117,6 @@ LEARNED_ENCODINGS = {
         ("pe_weights", "graphlog_as_ported"),
         reads_features=True,
         version=lambda o: _graphlog(o)[1],
+        file=_graphlog_file,
     ),
 }

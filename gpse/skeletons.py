@@ -23,14 +23,14 @@ log = logging.getLogger(__name__)
 
 
 def _smiles_graphs(source: Path, unread: list[str]) -> Iterator[Graphs]:
-    from gnn_lspe.data.molecules import smiles_blocks
-    from gnn_lspe.data.readers.smiles import read_smiles
+    from gnn_lspe.data.inputs.blocks import Converter, read_blocks
+    from gnn_lspe.data.inputs.opening import open_source
 
     files = sorted(path for path in source.glob("[!.]*") if path.is_file()) if source.is_dir() else [source]
     for path in files:
         log.info("Reading %s", path)
-        for block in smiles_blocks(read_smiles(path), features=False):
-            unread += [f"row {row} of {path.name}" for row in block.unread]
+        for rows, block in read_blocks(open_source(path), Converter("none")):
+            unread += [f"row {rows[place].number} of {path.name}" for place in block.unread]
             yield block.graphs
 
 

@@ -18,9 +18,11 @@ def gnn_model(
     model: str, params: Any, info: DatasetInfo, mean_log_degree: float = 1.0, encoding_width: int | None = None
 ) -> Net:
     nodes = info.node_features
-    if info.family == "OGBMOL" and isinstance(nodes, tuple):
+    if info.vocabulary == "ogb" and isinstance(nodes, tuple):
         nodes = (nodes[0], params.chirality_rows, *nodes[2:])
-    shape = DataShape(nodes, info.edge_features, info.outputs, mean_log_degree, info.on_nodes, encoding_width)
+    shape = DataShape(
+        nodes, info.edge_features, info.outputs, mean_log_degree, info.on_nodes, encoding_width, info.scales_targets
+    )
     return NETS[info.family][model](params, shape)
 
 

@@ -4,14 +4,15 @@ Options on which the paper and its code disagree default to the paper. `code_opt
 on each of GNN-LSPE's nets, gives the code's values.
 """
 
-from typing import Annotated, Any, Literal, Self, get_args, get_origin
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from gnn_lspe.data.encodings import ENCODINGS, encoding_name
 from gnn_lspe.data.encodings.diffusion import Steps
 from gnn_lspe.data.encodings.interface import Laplacian, Options
 from gnn_lspe.data.errors import UserError, suggest
+from gnn_lspe.data.section import Section
 from gnn_lspe.layers.ops.pna import SCALER_POWERS
 from gnn_lspe.layers.pna_utils import AGGREGATORS
 
@@ -21,27 +22,6 @@ Width = Annotated[int, Field(ge=4, le=8192)]
 Depth = Annotated[int, Field(ge=1, le=256)]
 NO_ENCODING = "there is no encoding. Set pe_init"
 NEEDS_LSPE = "there is no learned positional stream. Set pe_init to rand_walk, or pe_use to lspe"
-
-
-def literal_choices(kind: Any) -> tuple[Any, ...]:
-    """The values of a `Literal`, which may be optional."""
-    kind = get_args(kind)[0] if type(None) in get_args(kind) else kind
-    return get_args(kind) if get_origin(kind) is Literal else ()
-
-
-class Section(BaseModel):
-    """A part of a config."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _as_typed(cls, value: Any, info: Any) -> Any:
-        """Take a choice in any letter case, and do not take true for the number 1."""
-        kind = cls.model_fields[info.field_name].annotation
-        if choices := literal_choices(kind):
-            return {str(choice).lower(): choice for choice in choices}.get(str(value).strip().lower(), value)
-        return str(value) if isinstance(value, bool) and kind is not bool else value
 
 
 class BaseParams(Section):

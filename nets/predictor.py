@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
+import torch
 from torch import Tensor, nn
 
 from gnn_lspe.data.batch import Batch
@@ -20,7 +21,8 @@ Params = TypeVar("Params", bound=PredictorParams)
 class DataShape:
     """What a net needs to know of its data. `mean_log_degree` is PNA's, from the training graphs.
 
-    `encoding_width` is that of the encoding that they carry, if they carry one.
+    `encoding_width` is that of the encoding that they carry, if they carry one. With `scales_targets`, the last layer
+    gives standardised values, and the net holds what turns them into the targets' units.
     """
 
     node_features: Features
@@ -29,6 +31,7 @@ class DataShape:
     mean_log_degree: float = 1.0
     on_nodes: bool = False
     encoding_width: int | None = None
+    scales_targets: bool = False
 
 
 class Output(NamedTuple):
@@ -44,12 +47,17 @@ class Output(NamedTuple):
 
 class Predictor(nn.Module, Generic[Params]):
     params_type: ClassVar[type[PredictorParams]]
+    target_mean: Tensor
+    target_deviation: Tensor
 
     def __init__(self, params: Params, shape: DataShape) -> None:
         super().__init__()
         self.params, self.shape = params, shape
         self.options: Options = params.encoding_options()
         self.encoding_width = shape.encoding_width or ENCODINGS[params.pe_init].width(self.options)
+        if shape.scales_targets:
+            self.register_buffer("target_mean", torch.zeros(shape.outputs))
+            self.register_buffer("target_deviation", torch.ones(shape.outputs))
 
     def encoding(self, g: Batch) -> Tensor:
         """The graphs' `pos_enc`, computed here if they carry none."""
@@ -60,8 +68,19 @@ class Predictor(nn.Module, Generic[Params]):
             raise UserError(f"The graph's pos_enc has shape {pos_enc.shape}, but the net takes {k} columns.")
         return g.tensor(pos_enc)
 
+    @property
+    def readout_head(self) -> nn.Module:
+        raise NotImplementedError
+
     def read_out(self, g: Batch, h: Tensor) -> Tensor:
-        return h if self.shape.on_nodes else pool(g, h, self.params.readout)
+        scores: Tensor = self.readout_head(h if self.shape.on_nodes else pool(g, h, self.params.readout))
+        return scores * self.target_deviation + self.target_mean if self.shape.scales_targets else scores
+
+    def target_state(self) -> dict[str, Tensor]:
+        """The part of the state dict that is particular to the targets: the last layer, and their scale."""
+        last = [module for module in self.readout_head.modules() if isinstance(module, nn.Linear)][-1]
+        prefix = next(name for name, module in self.named_modules() if module is last)
+        return {name: x for name, x in self.state_dict().items() if name.startswith((f"{prefix}.", "target_"))}
 
     def penalty(self, g: Batch, output: Output) -> Tensor | None:
         """What the net adds to its task's loss."""

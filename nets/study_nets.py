@@ -49,6 +49,10 @@ class StudyNet(Predictor[Params]):
     def make_head(self) -> nn.Module:
         raise NotImplementedError
 
+    @property
+    def readout_head(self) -> nn.Module:
+        return self.head
+
     def inputs(self, g: Batch, pos_enc: Tensor | None = None) -> Tensor:
         parts = [self.atom_encoder.nodes(g)] if self.atom_encoder and not self.params.blind else []
         if self.params.pe_init != "no_pe":
@@ -61,7 +65,7 @@ class StudyNet(Predictor[Params]):
         g = as_batch(graph, next(self.parameters()))
         bonds = self.bond_encoder.edges(g) if self.bond_encoder and self.reads_bonds else None
         h = self.body(g, self.inputs(g, pos_enc), bonds)
-        return Output(self.head(self.read_out(g, h)), h, None)
+        return Output(self.read_out(g, h), h, None)
 
 
 class StackNet(StudyNet[StackParams]):

@@ -42,6 +42,10 @@ class Trunk(Predictor[Params]):
         """The options that make this net do what the original's does."""
         return {"fusion": "linear", "orthogonality_gradient": False, "lapeig_scale": "batch"}
 
+    @property
+    def readout_head(self) -> nn.Module:
+        return self.MLP_layer
+
     def edge_encoder(self) -> Encoder | None:
         return encoder("bond", self.shape.edge_features, self.params.hidden_dim)
 
@@ -84,4 +88,4 @@ class Trunk(Predictor[Params]):
             h = self.Whp(dropout(g, torch.cat([h, p], dim=1), params.dropout_2, self.training))
             # A centred p cancels in a sum or a mean unless something non-linear comes first.
             h = h.relu() if params.fusion == "relu" else h
-        return Output(self.MLP_layer(self.read_out(g, h)), h, p)
+        return Output(self.read_out(g, h), h, p)

@@ -13,6 +13,11 @@ from gnn_lspe.nets.load_net import gnn_model
 from gnn_lspe.train.config import resolve
 
 MODELS = ("GatedGCN", "PNA", "SAN", "GraphiT")
+STEREO_AND_RINGS = [
+    "N[C@@H](C)C(=O)O", "C[C@H]1CC[C@@H](O)CC1", "O[C@H](C)[C@@H](C)O", r"C/C=C\C(F)=C(/Cl)C", "Cc1ccccc1O",
+    "c1ccc2c(c1)ccc1ccccc12", "Cn1cnc2c1c(=O)[nH]c(=O)n2C", "C[S@](=O)c1ccc[nH]1", "C12C3C4C1C5C2C3C45",
+    "CN1[C@H]2CC[C@@H]1[C@@H](C(=O)[O-])[C@@H](O)C2",
+]  # fmt: skip
 
 
 def from_networkx(*networks, seed=None):

@@ -1,11 +1,12 @@
 """A run's whole state in one safetensors file, which holds no code and describes itself."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from gnn_lspe.data.encodings import ENCODINGS
 from gnn_lspe.data.errors import UserError
 from gnn_lspe.nets.load_net import Net, gnn_model
 from gnn_lspe.train.config import Config, resolve
@@ -59,11 +60,15 @@ class Checkpoint:
         parsed: dict[str, Any] = {"config": resolve(state["config"]), "schedule": Schedule(**state["schedule"])}
         return cls(**(state | parsed), **groups)  # type: ignore[arg-type]
 
-    def best_net(self) -> Net:
+    def best_net(self, encoder_file: Path | None = None) -> Net:
         """The net of the best validation epoch, in evaluation mode."""
         if self.config.pretrains:
             raise UserError("This run pre-trained an encoder. Give it as the weights of the encoding GPSE.")
+        params: Any = self.config.net_params
+        options = replace(params.encoding_options(), encoder_file=encoder_file)
+        width = ENCODINGS[params.pe_init].width(options)
         with torch.random.fork_rng(devices=[]):
-            net = gnn_model(self.config.model, self.config.net_params, self.config.info, self.mean_log_degree)
+            net = gnn_model(self.config.model, params, self.config.info, self.mean_log_degree, width)
+        net.options = options
         net.load_state_dict(self.best)
         return net.eval()

@@ -10,14 +10,15 @@ from typing import Any
 
 import yaml
 
+from gnn_lspe.data.catalogue import DATASETS
 from gnn_lspe.data.errors import UserError, suggest
-from gnn_lspe.train.config import KEYS, NEVER_READ, SECTIONS, Config, Raw, resolve
+from gnn_lspe.train.config import KEYS, LIST_KEYS, NEVER_READ, SECTIONS, Config, Raw, is_path, resolve
 from gnn_lspe.train.grids import expand, matches
 
 BUNDLED = Path(__file__).parent.parent / "configs"
 SUFFIXES = (".json", ".yaml", ".yml")
 IF_PAPER = "if_paper."
-MAX_BYTES = 100_000
+MAX_BYTES = 1_000_000
 MAX_ANCESTORS = 32
 # The original's files hold these whether or not they act.
 ORIGINAL_IDLE = NEVER_READ | {f"net_params.{key}" for key in ("alpha_loss", "lambda_loss", "pos_enc_dim", "residual")}
@@ -107,7 +108,8 @@ def flatten(raw: Mapping[Any, Any], origin: str) -> Flat:
             for name, known in by_name.items():
                 hint = hint.replace(f"'{name}'", f"'{known}'")
             raise UserError(f"{origin}: unknown key '{key}'. {hint}")
-        if isinstance(value, dict | list | set):
+        items = value if key in LIST_KEYS and isinstance(value, list | tuple) else [value]
+        if any(isinstance(item, dict | list | set) for item in items):
             raise UserError(f"{origin}: {key} takes a single value, not a list or a section.")
     return flat
 
@@ -180,6 +182,20 @@ def _read(source: ConfigFile, ancestors: int = 0, cell: str | None = None) -> tu
     return _merge(_read(find_config(str(parent), path.parent), ancestors + 1, cell)[0], own), stated
 
 
+def _for_own_data(settings: Flat, changes: Flat) -> Flat:
+    """A published set's config, given a file instead, keeps its kind of net and follows the paper."""
+    published = DATASETS.get(str(settings.get("dataset")).upper())
+    if not (published and is_path(str(changes.get("dataset")))) or str(settings.get("model")).upper() == "GPSE":
+        return settings
+    return settings | {"data.nets": published.family, "follow": "paper"}
+
+
+def require_effect(config: Config, keys: Iterable[str]) -> None:
+    for key, reason in sorted(config.idle().items()):
+        if key in keys:
+            raise UserError(f"{key} would have no effect: {reason}.")
+
+
 def load_config(name: str | Path, overrides: Mapping[str, Any] | None = None) -> Config:
     """Load a config file or a bundled config. `overrides` has dotted keys, such as `net_params.L`.
 
@@ -190,10 +206,12 @@ def load_config(name: str | Path, overrides: Mapping[str, Any] | None = None) ->
     settings, stated = _read(path)
     settings = {"out_dir": f"out/{path.cell}"} | settings if path.cell else settings
     changes = flatten(overrides or {}, "Overrides")
-    config = _resolve(_merge(settings, changes), f"{path} with its overrides" if changes else str(path))
+    config = _resolve(
+        _merge(_for_own_data(settings, changes), changes), f"{path} with its overrides" if changes else str(path)
+    )
+    require_effect(config, changes)
+    settings = {"dataset": config.dataset} | settings
     for key, reason in sorted(config.idle().items()):
-        if key in changes:
-            raise UserError(f"{key} would have no effect: {reason}.")
         if key in stated and (not changes or key in _resolve(settings, str(path)).idle()):
             raise UserError(f"{path}: {key} would have no effect: {reason}.")
     return config

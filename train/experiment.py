@@ -1,10 +1,10 @@
 """An experiment that predicts a data set's labels, with a net of either paper."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -26,13 +26,23 @@ from gnn_lspe.train.task import Task
 from gnn_lspe.train.tensor_file import Tensors
 from gnn_lspe.train.train_graph_classification import GraphClassification
 from gnn_lspe.train.train_OGBMOL_graph_classification import OgbMolecules
+from gnn_lspe.train.train_own import OwnTask, target_statistics
 from gnn_lspe.train.train_study import StudyTask
 from gnn_lspe.train.train_ZINC_graph_regression import ZincRegression
 from gnn_lspe.train.weights import read_weights
 
+if TYPE_CHECKING:
+    from gnn_lspe.data.own.dataset import OwnData
+
+
+def own_data(config: Config) -> "OwnData":
+    from gnn_lspe.data.own.dataset import read_own  # RDKit is not needed for a published set.
+
+    return read_own(Path(config.dataset).expanduser(), config.data, config.params.fold or 0)
+
 
 def task_for(info: DatasetInfo) -> Task:
-    if info.family == "OGBMOL":
+    if info.family == "OGBMOL" and info.metric != "accuracy":
         return OgbMolecules(info.metric)
     return (GraphClassification if info.metric == "accuracy" else ZincRegression)(info.metric)
 
@@ -64,7 +74,14 @@ def mean_log_degree(config: Config, data: Dataset) -> float:
 
 def build_net(config: Config, data: Dataset) -> Net:
     """An untrained net for `config`. PNA takes its degree statistic from the training graphs of `data`."""
-    return gnn_model(config.model, config.net_params, data.info, mean_log_degree(config, data))
+    return _scaled(gnn_model(config.model, config.net_params, data.info, mean_log_degree(config, data)), data)
+
+
+def _scaled(net: Net, data: Dataset) -> Net:
+    if net.shape.scales_targets:
+        statistics = target_statistics(data.graphs.labels[data.split["train"]])
+        net.target_mean, net.target_deviation = (torch.from_numpy(x).float() for x in statistics)
+    return net
 
 
 def objective(net: Net, task: Task, g: Batch, output: Output) -> Tensor:
@@ -98,19 +115,37 @@ class Experiment(Learner):
     def load(self, data_dir: Path | None) -> None:
         config, params = self.config, self.config.params
         net_params: Any = config.net_params
-        data = with_split(config, load_dataset(config.dataset, data_dir, params.fold or 0))
+        self.own = own_data(config) if config.own_data else None
+        data = self.own.dataset if self.own else load_dataset(config.dataset, data_dir, params.fold or 0)
+        data = with_split(config, data)
         self.encoding = ENCODINGS[net_params.pe_init]
+        draw = None if self.own else params.seed  # A user's scores should be those of `predict`.
         self.options = replace(
-            net_params.encoding_options(), draw=params.seed, device=self.machine.device, data_dir=data_dir
+            net_params.encoding_options(),
+            draw=draw,
+            device=self.machine.device,
+            data_dir=data_dir,
+            encoder_file=self.encoder_file,
         )
+        self.encoder_file = self.encoding.file(self.options) if self.encoding.file else None
         if net_params.pe_init != "no_pe":
             data = replace(data, graphs=with_encoding(data.graphs, net_params.pe_init, self.options))
         self.data, self.train_indices, self.task = data, training_indices(config, data), task_for(config.info)
         if not self.weights(self.train_indices).any():
             remedy = "Raise params.train_fraction" if params.train_fraction < 1 else "Check its label and split files"
             raise UserError(f"{config.dataset} has no labelled graph to train on. {remedy}.")
-        if isinstance(net_params, StudyParams):
+        if self.own:
+            self.task = self._own_task()
+        elif isinstance(net_params, StudyParams):
             self.task = StudyTask(self.task.metric, self.task, self._study_label_scale())
+
+    def _own_task(self) -> Task:
+        info, params = self.config.info, self.config.params
+        warmup = params.warmup_epochs * (params.schedule == "cosine")
+        if not info.scales_targets:
+            return OwnTask(info.metric, warmup)
+        deviations = torch.from_numpy(target_statistics(self.data.graphs.labels[self.data.split["train"]])[1])
+        return OwnTask(info.metric, warmup, deviations.float().to(self.machine.device))
 
     def _study_label_scale(self) -> float:
         """The study standardises counts by the nodes whose numbers are those of the training and validation graphs."""
@@ -124,8 +159,8 @@ class Experiment(Learner):
         self.mean_log_degree = self.mean_log_degree or mean_log_degree(config, self.data)
         width = None if pos_enc is None else pos_enc.shape[1]
         net = gnn_model(config.model, config.net_params, config.info, self.mean_log_degree, width)
-        net.options = replace(net.options, data_dir=self.options.data_dir)
-        return net
+        net.options = replace(net.options, encoder_file=self.encoder_file)
+        return _scaled(net, self.data)
 
     def forward(self, net: Callable[..., Output], g: Batch) -> tuple[Output, Tensor]:
         redraw = self.encoding.redraw if self.net.training else None
@@ -151,6 +186,15 @@ class Experiment(Learner):
 
     def data_digest(self) -> str:
         return self.data.digest() + (self.encoding.version(self.options) or "")
+
+    def tables(self) -> dict[str, tuple[list[str], Iterable[Any]]]:
+        if not self.own:
+            return {}
+        left_out = (["row", "structure", "reason"], self.own.left_out)
+        return {"left_out.csv": left_out, "split.csv": (["row", "structure", "split"], self.own.parts())}
+
+    def counts(self) -> dict[str, Any]:
+        return super().counts() | ({"rows_left_out": len(self.own.left_out)} if self.own else {})
 
     @classmethod
     def read_weights(cls, path: Path) -> Tensors:

@@ -1,20 +1,19 @@
 """The one training loop: train, evaluate, adjust the rate and write a checkpoint, epoch after epoch."""
 
 import logging
-import sys
 import time
 from contextlib import closing, nullcontext
 from statistics import median
 from typing import Any
 
 import torch
-from tqdm import tqdm
 
 from gnn_lspe.data.errors import UserError
+from gnn_lspe.data.progress import progress
 from gnn_lspe.nets.load_net import count_parameters
 from gnn_lspe.train import team
 from gnn_lspe.train.checkpoint import Checkpoint, copy_to_host
-from gnn_lspe.train.passes import Learner, NonFiniteLoss
+from gnn_lspe.train.passes import Evaluation, Learner, NonFiniteLoss
 from gnn_lspe.train.run_folder import FORMAT_VERSION, RunFolder
 from gnn_lspe.train.task import Epoch
 from gnn_lspe.train.tensor_file import Tensors
@@ -36,18 +35,15 @@ class Trainer:
         self.net, self.optimizer, self.task = experiment.net, experiment.optimizer, experiment.task
         self.history: list[Epoch] = []
         self.best: Tensors = {}
+        self.final: dict[str, Evaluation] = {}  # Of the best epoch, once it has finished.
         if folder.checkpoint_path.exists():
             self._restore(folder.checkpoint())
 
     def fit(self) -> Result:
         steps = self.experiment.steps_per_epoch
-        bar = tqdm(
-            total=self.params.epochs * steps,
-            initial=len(self.history) * steps,
-            unit="step",
-            smoothing=0,  # The time left then includes evaluation.
-            mininterval=0.2 if sys.stderr.isatty() else 60,
-            disable=not log.isEnabledFor(logging.INFO),
+        # Without smoothing, the time left includes evaluation.
+        bar = progress(
+            "", "step", log, total=self.params.epochs * steps, initial=len(self.history) * steps, smoothing=0, delay=0
         )
         with bar, closing(ScalarLog(self.folder, self.task)) if team.leads() else nullcontext() as scalars:
             while not (reason := self._reason_to_stop()):
@@ -65,7 +61,7 @@ class Trainer:
         self.folder.write_json("result.json", result)
         return result
 
-    def _epoch(self, bar: tqdm) -> Epoch:  # type: ignore[type-arg]
+    def _epoch(self, bar: Any) -> Epoch:
         started = time.perf_counter()
         self.optimizer.start_epoch(len(self.history))
         try:
@@ -132,7 +128,8 @@ class Trainer:
         experiment, best = self.experiment, self.task.best(self.history)
         original = self.task.original_result(self.history, lambda: experiment.evaluate("train").original_score)
         self.net.load_state_dict(self.best)
-        scores = {split: experiment.evaluate(split).score for split in experiment.data.split}
+        self.final = {split: experiment.evaluate(split) for split in experiment.data.split}
+        scores = {split: evaluation.score for split, evaluation in self.final.items()}
         return {
             "format_version": FORMAT_VERSION,
             **experiment.config.model_dump(include={"model", "dataset", "follow"}),
@@ -146,8 +143,7 @@ class Trainer:
             "parameters": count_parameters(self.net),
             "train_seconds_per_epoch": median(epoch["train_seconds"] for epoch in self.history),
             "seconds": sum(epoch["seconds"] for epoch in self.history),
-            "graphs": {split: len(indices) for split, indices in experiment.data.split.items()},
-            "graphs_trained_on": len(experiment.train_indices),
+            **experiment.counts(),
             "skipped_tasks": {split: scores[split].skipped_tasks for split in scores},
             "original": original,
         } | ({"parts": {split: dict(scores[split].parts) for split in scores}} if scores["valid"].parts else {})

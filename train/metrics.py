@@ -5,6 +5,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from gnn_lspe.data.catalogue import Metric
 from gnn_lspe.data.graphs import Array
@@ -31,6 +32,8 @@ def _ranking(metric: Metric) -> Callable[[Array, Array], float]:
 
 def score(metric: Metric, labels: Array, scores: Array) -> Score:
     """`labels` is (graphs, tasks). So is `scores`, but for accuracy it has a column per class, or one logit."""
+    if not len(labels):
+        return Score(None)
     if metric == "accuracy":
         classes = scores.argmax(axis=1) if scores.shape[1] > 1 else scores[:, 0] > 0
         return Score(float(np.mean(classes == labels[:, 0])))
@@ -47,3 +50,15 @@ def score(metric: Metric, labels: Array, scores: Array) -> Score:
         elif truth.min() < truth.max():
             values.append(_ranking(metric)(truth, predicted))
     return Score(float(np.mean(values)) if values else None, labels.shape[1] - len(values))
+
+
+def as_predictions(metric: Metric, scores: Array) -> Array:
+    """In float64: probabilities for a classifier, and else the scores themselves."""
+    values = torch.from_numpy(scores).double()
+    if metric == "accuracy" and scores.shape[1] > 1:
+        return values.softmax(dim=1).numpy()
+    return (values.sigmoid() if metric in ("accuracy", "rocauc", "ap") else values).numpy()
+
+
+def score_predictions(metric: Metric, labels: Array, predictions: Array) -> Score:
+    return score(metric, labels, predictions - 0.5 if metric == "accuracy" else predictions)

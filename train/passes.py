@@ -56,6 +56,8 @@ class Pass:
 
     def loss(self, batches: int | None = None) -> float:
         """The loss per label or, given `batches`, the plain mean of that many batches' losses."""
+        if not self.losses:  # A user's split may have no test rows.
+            return 0.0
         losses, weights = torch.stack(self.losses).double().cpu().numpy(), np.array(self.weights)
         if not np.isfinite(losses).all():
             raise NonFiniteLoss
@@ -65,12 +67,13 @@ class Pass:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """A split's score and loss, and both as the original computes them."""
+    """A split's score and loss, and both as the original computes them. `tally` is what it was scored from."""
 
     score: Score
     loss: float
     original_score: float | None
     original_loss: float
+    tally: Any
 
 
 class Learner:
@@ -85,9 +88,15 @@ class Learner:
     net: Any
 
     def __init__(
-        self, config: Config, machine: Machine, data_dir: Path | None, mean_log_degree: float | None = None
+        self,
+        config: Config,
+        machine: Machine,
+        data_dir: Path | None,
+        mean_log_degree: float | None = None,
+        encoder_file: Path | None = None,
     ) -> None:
-        """`mean_log_degree` is PNA's statistic, if it comes with trained weights."""
+        """PNA's statistic and the file of a learned encoding may come with trained weights."""
+        self.encoder_file = encoder_file
         self.config, self.machine, self.mean_log_degree = config, machine, mean_log_degree
         torch.set_num_threads(machine.threads)
         self.load(data_dir)
@@ -124,6 +133,16 @@ class Learner:
     @classmethod
     def read_weights(cls, path: Path) -> Tensors:
         raise NotImplementedError
+
+    def tables(self) -> dict[str, tuple[list[str], Iterable[Any]]]:
+        """The header and rows of each CSV file that says how the data was used."""
+        return {}
+
+    def counts(self) -> dict[str, Any]:
+        return {
+            "graphs": {split: len(indices) for split, indices in self.data.split.items()},
+            "graphs_trained_on": len(self.train_indices),
+        }
 
     def export(self, folder: Path) -> None:
         """Write what a finished run leaves beside its checkpoint. The net holds its best weights."""
@@ -185,4 +204,5 @@ class Learner:
             g = self._batch(batch)
             done.add(g, *self.forward(self.net, g), int(self.weights(batch).sum()))
         loss, original_loss = done.loss(), done.loss(len(kept) or len(dropped))
-        return Evaluation(done.tally.score(), loss, self.original_score(done.tally, keeps.sum()), original_loss)
+        original_score = self.original_score(done.tally, keeps.sum())
+        return Evaluation(done.tally.score(), loss, original_score, original_loss, done.tally)

@@ -1,11 +1,10 @@
 """The folder that holds one run."""
 
-import csv
-import io
 import json
+import re
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass, field
 from itertools import count
@@ -17,15 +16,19 @@ from pydantic import TypeAdapter
 
 from gnn_lspe.data.errors import UserError
 from gnn_lspe.data.files import atomic_write
+from gnn_lspe.data.table_file import table_writer
+from gnn_lspe.nets.load_net import Net
 from gnn_lspe.train import team
 from gnn_lspe.train.checkpoint import Checkpoint
 from gnn_lspe.train.config import Config
 from gnn_lspe.train.config_files import load_config
 from gnn_lspe.train.machine import Machine
+from gnn_lspe.train.members import members
 from gnn_lspe.train.task import Epoch
 from gnn_lspe.train.tensor_file import require_version
 
 FORMAT_VERSION = 1
+ENCODER_COPY = "pe_weights"
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class RunFolder:
         """A new, empty folder under the config's `out_dir`. Making it is what claims the name."""
         parent = Path(config.out_dir).expanduser()
         parent.mkdir(parents=True, exist_ok=True)
-        data = Path(config.dataset).name.partition(".")[0]
+        data = re.sub(r"[^\w+-]+", "-", Path(config.dataset).name.partition(".")[0])[:40]
         name = f"{config.model}_{data}_seed{config.params.seed}_{time.strftime('%Y%m%d-%H%M%S')}"
         for attempt in count(1):
             path = parent / (name if attempt == 1 else f"{name}_{attempt}")
@@ -77,11 +80,36 @@ class RunFolder:
         return self.path / "checkpoint.safetensors"
 
     def checkpoint(self) -> Checkpoint:
-        if (self.path / "fold_0").exists():
-            raise UserError(f"{self.path} has a net for each fold. Give one of them, such as {self.path / 'fold_0'}.")
         if not self.checkpoint_path.exists():
+            if inner := self.members():
+                each = "seed" if self.config().params.seed_list else "fold"
+                raise UserError(f"{self.path} has a net for each {each}. Give one of them, such as {inner[0].path}.")
             raise UserError(f"{self.path} has no checkpoint yet. Continue it with: gnn-lspe train --resume {self.path}")
         return Checkpoint.read(self.checkpoint_path)
+
+    def members(self) -> list["RunFolder"]:
+        """The runs of its folds and seeds, if it has several nets."""
+        return [RunFolder(self.path / name) for fold in members(self.config()) for name in fold]
+
+    def encoder_file(self) -> Path | None:
+        """Its copy of a learned encoding's weights. A fold or a seed shares that of the run around it."""
+        folders = (self.path, self.path.absolute().parent)
+        return next((file for x in folders if (x / "run.json").exists() for file in x.glob(f"{ENCODER_COPY}.*")), None)
+
+    def best_net(self) -> tuple[Config, Net]:
+        checkpoint = self.checkpoint()
+        return checkpoint.config, checkpoint.best_net(self.encoder_file())
+
+    def copy_encoder(self, source: Path) -> None:
+        if team.leads():
+            suffix = ".safetensors" if source.suffix == ".safetensors" else ".pt"
+            with atomic_write(self.path / f"{ENCODER_COPY}{suffix}") as copy, source.open("rb") as file:
+                shutil.copyfileobj(file, copy)
+
+    def write_tables(self, tables: dict[str, tuple[list[str], Iterable[Any]]]) -> None:
+        for name, (header, rows) in tables.items() if team.leads() else ():
+            with table_writer(self.path / name, header) as add:
+                add(rows)
 
     @contextmanager
     def lock(self) -> Iterator[None]:
@@ -119,12 +147,7 @@ class RunFolder:
         return given or (Path(stored) if stored else None)
 
     def write_history(self, history: list[Epoch]) -> None:
-        text = io.StringIO()
-        table = csv.DictWriter(text, list(history[0]), lineterminator="\n")
-        table.writeheader()
-        table.writerows(history)
-        with atomic_write(self.path / "history.csv") as file:
-            file.write(text.getvalue().encode())
+        self.write_tables({"history.csv": (list(history[0]), (epoch.values() for epoch in history))})
 
     def fresh_tensorboard_folder(self) -> Path:
         folder = self.path / "tensorboard"

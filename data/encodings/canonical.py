@@ -5,6 +5,8 @@ the least outcome, without backtracking. That is exact unless two nodes that no 
 give equal outcomes, as in strongly regular graphs. Once `MAX_WORK` is spent, the given order breaks ties.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from gnn_lspe.data.graphs import Array, Graphs
@@ -104,6 +106,16 @@ def canonical_ranks(graphs: Graphs) -> Array:
     first_node, ranks = np.repeat(starts[:-1], graphs.num_nodes), np.empty(len(colours), np.int64)
     ranks[np.lexsort((colours, first_node))] = np.arange(len(colours)) - first_node
     return ranks
+
+
+def in_canonical_order(graphs: Graphs) -> Graphs:
+    """The same graphs, with nodes and edges in an order that does not depend on the given one."""
+    ranks, (src, dst) = canonical_ranks(graphs), graphs.endpoints()
+    rows = ranks + np.repeat(graphs.node_offsets[:-1], graphs.num_nodes)
+    edges, node_feat = np.argsort(rows[src] * len(rows) + rows[dst]), np.empty_like(graphs.node_feat)
+    node_feat[rows] = graphs.node_feat
+    src, dst = (ranks[ends[edges]].astype(np.int32) for ends in (src, dst))
+    return replace(graphs, src=src, dst=dst, node_feat=node_feat, edge_feat=graphs.edge_feat.take(edges, axis=0))
 
 
 def structure_hashes(graphs: Graphs) -> Array:

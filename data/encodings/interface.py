@@ -16,7 +16,8 @@ Laplacian = Literal["combinatorial", "normalised"]
 class Options:
     """The settings of all encodings, under their names in `net_params`. `docs/encodings.md` describes them.
 
-    `draw` seeds a data set's random inputs. A learned encoder runs on `device`, and is looked for in `data_dir`.
+    `draw` seeds a data set's random inputs. A learned encoder runs on `device`, and is looked for in `data_dir`,
+    unless `encoder_file` is a run's own copy of it.
     """
 
     pos_enc_dim: int = 16
@@ -29,6 +30,7 @@ class Options:
     draw: int | None = None
     device: str = "cpu"
     data_dir: Path | None = None
+    encoder_file: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Encoding:
         reads: the options that it depends on.
         reads_features: whether it also depends on the features of nodes and edges.
         version: what else it depends on, such as a hash of its weights. None keeps it out of the cache.
+        file: the weights that it needs, if it is learned.
         redraw: what a training step does to a batch's values, such as flipping arbitrary signs.
     """
 
@@ -50,6 +53,7 @@ class Encoding:
     default_dim: int = Options.pos_enc_dim
     reads_features: bool = False
     version: Callable[[Options], str | None] = lambda _: ""
+    file: Callable[[Options], Path] | None = None
     redraw: Callable[[Tensor], Tensor] | None = None
     on: Literal["nodes", "pairs"] = "nodes"
 

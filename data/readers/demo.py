@@ -40,5 +40,5 @@ def read_demo() -> tuple[Graphs, Split]:
     with demo_file().open(encoding="utf-8", newline="") as file:
         molecules = (Chem.MolFromSmiles(row[0]) for row in csv.reader(file))
         candidates = (zinc_graph(molecule, penalised_logp(molecule)) for molecule in molecules if molecule)
-        graphs = Graphs.concatenate(list(islice(filter(None, candidates), MOLECULES)))
+        graphs = Graphs.concatenate(list(islice((x for x in candidates if isinstance(x, Graphs)), MOLECULES)))
     return graphs, random_split(len(graphs), 0.8, 0.9)

@@ -41,17 +41,20 @@ def open_member(source: Path, name: str) -> Iterator[IO[bytes]]:
         raise UserError(f"Cannot read {name} from {source} ({error}). Delete {source} to download it again.") from error
 
 
-def read_table(source: Path, name: str, columns: int, dtype: DTypeLike) -> Array:
-    """A comma-separated table of numbers with no header. Only a table of floats may have gaps."""
+def read_table(source: Path, name: str, columns: int | None, dtype: DTypeLike) -> Array:
+    """A comma-separated table of numbers with no header. Only a table of floats may have gaps.
+
+    With no number of `columns`, the first row gives it.
+    """
     import pandas as pd
 
     where = f"{name} in {source}"
-    expected = f"Each row must hold {columns} comma-separated number{'s' * (columns > 1)}, with no header."
-    blocks = [np.empty((0, columns), dtype)]
+    count = f"{columns or 'as many'} comma-separated number{'s' * (columns != 1)}"
+    expected, blocks = f"Each row must hold {count}, with no header.", []
     with open_member(source, name) as file:
         try:
             for block in pd.read_csv(file, header=None, chunksize=ROWS_PER_READ, skipinitialspace=True):
-                if block.shape[1] != columns:
+                if columns and block.shape[1] != columns:
                     raise UserError(f"{where} has {block.shape[1]} column(s). {expected}")
                 numbers = block.apply(pd.to_numeric, errors="coerce").to_numpy(np.float64)
                 with np.errstate(invalid="ignore"):
@@ -66,7 +69,7 @@ def read_table(source: Path, name: str, columns: int, dtype: DTypeLike) -> Array
             pass
         except (pd.errors.ParserError, UnicodeDecodeError) as error:
             raise UserError(f"Cannot read {where} ({str(error).strip()}). {expected}") from error
-    return np.concatenate(blocks)
+    return np.concatenate(blocks) if blocks else np.empty((0, columns or 1), dtype)
 
 
 def require_rows(source: Path, name: str, table: Array, rows: int, of_what: str) -> None:

@@ -14,9 +14,9 @@ from torch import Tensor
 from gnn_lspe.api import load_config
 from gnn_lspe.data.batch import Batch
 from gnn_lspe.data.graphs import Graphs
+from gnn_lspe.data.inputs.opening import open_source
 from gnn_lspe.data.molecules import molecule_graphs
 from gnn_lspe.data.readers.demo import demo_file, penalised_logp
-from gnn_lspe.data.readers.smiles import read_smiles
 from gnn_lspe.data.zinc_vocabulary import zinc_graph
 from gnn_lspe.nets.load_net import count_parameters, gnn_model
 from gnn_lspe.train.experiment import objective, task_for
@@ -30,7 +30,7 @@ SMALL = {"L": 3, "hidden_dim": 40, "out_dim": 40, "pe_dim": 8, "dropout": 0.0, "
 @cache
 def drug_like(count: int) -> tuple[str, ...]:
     """The first of the molecules that ship with RDKit."""
-    return tuple(islice(read_smiles(demo_file()), count))
+    return tuple(row.structure for row in islice(open_source(demo_file()).rows(), count))
 
 
 def structures(*smiles: str) -> Graphs:
@@ -55,14 +55,14 @@ class Case:
         self.g = batch(self.molecules(*drug_like(8)))
 
     def molecules(self, *smiles: str) -> Graphs:
-        """On OGB, they have only the first feature columns, and labels of 0 and 1 in turn."""
+        """On OGB, they have labels of 0 and 1 in turn."""
         parsed, info = [Chem.MolFromSmiles(text) for text in smiles], self.config.info
         if info.family == "ZINC":
-            return Graphs.concatenate(list(filter(None, (zinc_graph(one, penalised_logp(one)) for one in parsed))))
+            candidates = (zinc_graph(one, penalised_logp(one)) for one in parsed)
+            return Graphs.concatenate([graph for graph in candidates if isinstance(graph, Graphs)])
         graphs = molecule_graphs(parsed, features=True)
         labels = (np.arange(len(parsed))[:, None] + np.arange(info.outputs)).astype(np.float32) % 2
-        nodes, edges = np.pad(graphs.node_feat, ((0, 0), (0, 7))), np.pad(graphs.edge_feat, ((0, 0), (0, 2)))
-        return replace(graphs, node_feat=nodes, edge_feat=edges, labels=labels)
+        return replace(graphs, labels=labels)
 
     @torch.no_grad()
     def scores(self, g: Batch | None = None) -> Tensor:
@@ -92,13 +92,14 @@ class Case:
             after_step()
 
     def losses_in_both_modes(self) -> Numbers:
-        self.train(60)
+        self.train(30)
         with torch.no_grad():
             during = float(np.mean([self.loss().item() for _ in range(20)]))
-            self.net.eval()
+            for module in self.net.modules():  # Running statistics would add an error of their own.
+                module.training = isinstance(module, torch.nn.BatchNorm1d)
             return {
-                "Training loss after 60 steps, with dropout on": during,
-                "The same weights, in evaluation mode": self.loss().item(),
+                "Training loss after 30 steps, with dropout on": during,
+                "The same weights and BatchNorm statistics, with dropout off": self.loss().item(),
             }
 
 

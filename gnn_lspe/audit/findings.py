@@ -104,7 +104,8 @@ def settings(config: Config) -> dict[str, Any]:
 
 def _facts(config: Config) -> dict[str, Any]:
     original = "gpse" if config.pretrains else "lspe" if isinstance(config.net_params, NetParams) else "study"
-    about = {"model": config.model, "dataset": config.dataset, "family": config.info.family, "original": original}
+    about = {"model": config.model, "dataset": config.dataset, "original": original}
+    about["family"] = "own" if config.own_data else config.info.family
     return settings(config) | about | {"metric": config.info.metric}
 
 

@@ -44,7 +44,7 @@ class Recording:
             stored["node_feat"].reshape(stored["num_nodes"].sum(), -1),
             stored["edge_feat"].reshape(len(first_node), -1),
             stored["labels"],
-            stored["pe"] if self.params.encoding_use else None,
+            stored["pe"] if self.config.effective_encoding()["pe_init"] != "no_pe" else None,
         )
         check_graphs(self.graphs, self.config.info, path)
 

@@ -6,6 +6,7 @@ import pytest
 
 from gnn_lspe.data.cache import cached_arrays
 from gnn_lspe.data.files import atomic_write
+from tests.conftest import KERNELS
 
 
 @pytest.fixture
@@ -53,3 +54,10 @@ def test_an_interrupted_write_leaves_the_old_file(tmp_path):
         file.write(b"new")
         raise KeyboardInterrupt
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_compiled_kernel_is_kept_in_the_cache_folder():
+    from gnn_lspe.data.encodings.canonical import _row_hashes
+
+    _row_hashes(np.zeros((1, 1), np.uint64))
+    assert list(KERNELS.rglob("canonical._row_hashes*.nbi"))

@@ -165,7 +165,7 @@ def test_zinc_atom_types_and_kekule_bonds():
     types = sorted(ATOM_TYPES[kind] for kind in graph.node_feat[:, 0])
     assert types == ["C"] * 5 + ["C H1", "N", "N H3 +", "O", "O -"]
     assert np.bincount(graph.edge_feat[:, 0]).tolist() == [0, 14, 6]
-    assert zinc_graph(Chem.MolFromSmiles("[Na+].[Cl-]"), 0) is None
+    assert zinc_graph(Chem.MolFromSmiles("[Na+].[Cl-]"), 0) == "ZINC has no atom type 'Cl -', 'Na +'"
 
 
 def test_the_demo_target_is_zincs_on_ordinary_molecules(shared):

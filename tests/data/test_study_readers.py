@@ -1,76 +1,13 @@
-import gzip
 import shutil
 
 import networkx as nx
 import numpy as np
 import pytest
-from rdkit import Chem
 from scipy.io import savemat
 
 from gnn_lspe import UserError, load_dataset
 from gnn_lspe.data.encodings.canonical import structure_hashes
 from gnn_lspe.data.graphs import Graphs
-from gnn_lspe.data.molecules import molecule_graphs
-from gnn_lspe.data.readers.smiles import read_smiles
-
-SMILES = ["CCO", "c1ccccc1", "C1CCC", "CC(=O)[O-].[Na+]", "N[C@@H](C)C(=O)O"]
-TABLE = "id,smiles,y\n" + "".join(f"mol {i},{smiles},{i}.5\n" for i, smiles in enumerate(SMILES))
-
-
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("a.csv", TABLE),
-        ("a.tsv", TABLE.replace(",", "\t")),
-        ("a.csv", TABLE.replace(",", ";").replace(".5", ",5")),
-        ("a.CSV", "\ufeff" + TABLE.replace("smiles", " SMILES ").replace("\n", "\r\n\r\n")),
-        ("a.csv", "My SMILES from May,,\n,,\n" + TABLE + ",,\n"),
-        ("a.csv", "Table of smiles\n" + TABLE.replace("smiles", "mol")),
-        ("a.csv", TABLE.partition("\n")[2]),
-        ("a.csv", "Smiles\n" + "\n".join(SMILES)),
-        ("a.csv", "structure\n" + "\n".join(SMILES)),
-        ("a.csv.gz", TABLE),
-        ("a.smi", "\n".join(SMILES)),
-        ("a.smi", "".join(f"{smiles} 1,2-name {i}\n" for i, smiles in enumerate(SMILES))),
-        ("a.smi", "SMILES Name\n" + "".join(f"{smiles}\tx{i}\n" for i, smiles in enumerate(SMILES))),
-    ],
-)
-def test_smiles_are_found_however_the_file_was_saved(tmp_path, name, text):
-    (tmp_path / name).write_bytes(gzip.compress(text.encode()) if name.endswith(".gz") else text.encode())
-    assert list(read_smiles(tmp_path / name)) == SMILES
-
-
-@pytest.mark.parametrize(
-    ("content", "column", "message"),
-    [
-        (b"solute,solvent\nCCO,O\nCC,CO\n", None, "could hold the SMILES: solute, solvent"),
-        (b"solute,solvent\nCCO,O\nCC,CO\n", "solvant", "Did you mean 'solvent'"),
-        (b"smiles,SMILES\nC,C\n", None, "2 columns named"),
-        (b"a,b\n1,2\n", None, "Found no SMILES"),
-        (TABLE.encode("utf-16"), None, "UTF-8"),
-        (b"", None, "Found no SMILES"),
-        (TABLE.replace("mol 3", '"mol 3').encode(), None, "at data row 3"),
-    ],
-)
-def test_an_ambiguous_or_broken_file_names_the_cause(tmp_path, content, column, message):
-    (tmp_path / "a.csv").write_bytes(content)
-    with pytest.raises(UserError, match=message):
-        list(read_smiles(tmp_path / "a.csv", column))
-
-
-@pytest.mark.parametrize(("name", "rows"), [("BBBP", 2050), ("bace", 1513), ("HIV", 41127), ("tox21", 7831)])
-def test_real_tables(shared, name, rows):
-    assert len(list(read_smiles(shared / f"data/tables/{name}.csv.gz"))) == rows
-
-
-def test_features_are_ogbs():
-    from ogb.utils import smiles2graph
-
-    for smiles in ("N[C@@H](C)C(=O)O", "c1ccncc1C#N", "F[Pt@SP1](Cl)(Br)I", "*C"):
-        ours, theirs = molecule_graphs([Chem.MolFromSmiles(smiles)], features=True), smiles2graph(smiles)
-        assert np.array_equal(ours.node_feat, theirs["node_feat"][:, :2])
-        expected = sorted(zip(*theirs["edge_index"], theirs["edge_feat"][:, 0], strict=True))
-        assert list(zip(ours.src, ours.dst, ours.edge_feat[:, 0], strict=True)) == expected
 
 
 def test_generated_csl_is_the_published_set(shared):

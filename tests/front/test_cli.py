@@ -19,13 +19,27 @@ from tests.conftest import ROOT
 from tests.helpers import from_networkx, run
 
 
-def python(*arguments, cwd=ROOT):
-    return subprocess.run([sys.executable, *arguments], cwd=cwd, capture_output=True, text=True, check=False)
+def python(*arguments, cwd=ROOT, env=None):
+    return subprocess.run([sys.executable, *arguments], cwd=cwd, env=env, capture_output=True, text=True, check=False)
 
 
 def test_help_imports_nothing_heavy():
     done = python("-X", "importtime", "main_ZINC.py", "--help")
     assert "--lr_schedule_patience" in done.stdout and not re.search("torch|numpy|pydantic", done.stderr)
+
+
+def test_importing_the_api_changes_nothing(tmp_path):
+    script = """
+import logging, os, random, warnings, numpy, torch
+state = lambda: repr([dict(os.environ), torch.get_num_threads(), torch.get_rng_state().tolist(), random.getstate(),
+    numpy.random.get_state(), logging.root.handlers, logging.root.level, torch.is_grad_enabled()])
+before = state()
+from gnn_lspe import *
+assert state() == before
+"""
+    empty = dict.fromkeys(("HOME", "GNN_LSPE_CACHE", "GNN_LSPE_DATA"), str(tmp_path)) | {"PYTHONPATH": str(ROOT)}
+    done = python("-c", script, cwd=tmp_path, env=empty)
+    assert (done.returncode, done.stdout, done.stderr, list(tmp_path.iterdir())) == (0, "", "", [])
 
 
 def test_a_checkout_without_links_says_so_in_one_line(tmp_path):
@@ -102,6 +116,7 @@ def test_a_picture_colours_each_node_by_its_features(dataset):
 def test_the_python_examples_in_the_docs_run(demo_run, monkeypatch, tmp_path):
     shutil.copytree(demo_run, tmp_path / "out/demo/run")
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "mols.csv").write_text("smiles,y\n" + "".join(f"{'C' * size},{size}.5\n" for size in range(1, 30)))
     names = {}
     monkeypatch.setitem(ENCODINGS, "degree", None)  # So that the docs' own encoding is removed again.
     del ENCODINGS["degree"]
@@ -111,6 +126,8 @@ def test_the_python_examples_in_the_docs_run(demo_run, monkeypatch, tmp_path):
         re.DOTALL,
     ):
         exec(example, names)
+    assert names["table"].y_pred.notna().tolist() == [True, True, False] and len(names["mine"].train) == 23
+    assert names["one"][:, 5].tolist() == [0.34375] * 3 and [x.shape for x in names["each"]] == [(3, 96), (6, 96)]
     assert names["scores"].shape == (8, 1) and names["h"].shape == (names["batch"].num_nodes(), 32)
 
 

@@ -51,7 +51,7 @@ EXPECTED = {
     "L20": approx([8 / 1000, 1 / 32]),
     "L21": approx([1 / 4, 14 / 782]),
     "L22": lambda last, best: last > best,
-    "L23": lambda during, after: abs(during - after) > 1e-3,
+    "L23": lambda during, after: during > after,
     "L24": approx([1 + 10 * 26, 1e-3 / 2**10]),
     "L25": [Between(10), 0],
     "L26": [approx(1 - math.cos(math.pi / 8)), ZERO],

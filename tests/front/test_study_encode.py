@@ -1,9 +1,12 @@
 import json
 
+import networkx as nx
 import numpy as np
 import pytest
 from rdkit import Chem
 
+import gnn_lspe
+from gnn_lspe.data.dgl_import import import_dgl
 from tests.helpers import run
 
 WIDTHS = {
@@ -43,10 +46,30 @@ def test_values_by_hand(encode):
     assert encode(["C1CC1"], "cyclese --dim 2 --set cycles_twice=true")["encoding"].tolist() == [[3, 2]] * 3
 
 
+def test_python_takes_each_kind_of_graph_in_one_call():
+    from torch_geometric.data import Batch, InMemoryDataset
+    from torch_geometric.transforms import AddRandomWalkPE
+    from torch_geometric.utils import from_networkx
+
+    smiles, dgl = ["C1CC1CO", "CC"], import_dgl()
+    molecules = list(map(Chem.MolFromSmiles, smiles))
+    networks = [nx.Graph(Chem.GetAdjacencyMatrix(molecule)) for molecule in molecules]
+    in_pyg, in_dgl = list(map(from_networkx, networks)), list(map(dgl.from_networkx, networks))
+    expected, dataset = [AddRandomWalkPE(5)(data).random_walk_pe for data in in_pyg], InMemoryDataset()
+    dataset._data, dataset.slices = dataset.collate(in_pyg)
+    for things in (smiles, iter(molecules), networks, in_pyg, in_dgl, dataset):
+        for ours, theirs in zip(gnn_lspe.encode(things, "rwse", 5), expected, strict=True):
+            np.testing.assert_allclose(ours, theirs, atol=1e-6)
+    for batch in (Batch.from_data_list(in_pyg), dgl.batch(in_dgl), ".".join(smiles)):
+        np.testing.assert_allclose(gnn_lspe.encode(batch, "rwse", 5), np.concatenate(expected), atol=1e-6)
+    with pytest.raises(gnn_lspe.UserError, match="input 1 .* cannot read"):
+        gnn_lspe.encode(["C", "C1"], "rwse")
+
+
 def test_gpse_follows_the_atoms_however_the_smiles_is_written(encode):
-    molecule = Chem.MolFromSmiles("OCc1ccc(N)cc1Cl")
+    molecule = Chem.MolFromSmiles("O[C@H](C)c1ccc(N)cc1Cl")
     other = Chem.MolToSmiles(molecule, rootedAtAtom=6, kekuleSmiles=True)
-    first = encode(["OCc1ccc(N)cc1Cl"], "gpse --weights small")["encoding"]
+    first = encode(["O[C@H](C)c1ccc(N)cc1Cl"], "gpse --weights small")["encoding"]
     second = encode([other, *["CCCCCCCCCCCC"] * 200], "gpse --weights small")["encoding"]
     np.testing.assert_allclose(second[list(Chem.MolFromSmiles(other).GetSubstructMatch(molecule))], first, atol=1e-5)
 
@@ -57,7 +80,7 @@ def test_a_space_does_not_cut_a_molecule_short(encode, tmp_path):
 
 
 def test_huge_rows_are_left_out(encode):
-    out = encode(["CC", "C" * 5001, "CC", "C" * 20_000, "CC"], "rwse")
+    out = encode(["CC", "C" * 2001, "CC", "C" * 20_000, "CC"], "rwse")
     assert out["row"].tolist() == [0, 2, 4] and all("over" in reason for reason in out["unread_reason"])
 
 

@@ -204,12 +204,15 @@ def test_a_run_gets_its_logged_score_at_any_batch_size_and_resumes_exactly(toy_d
     assert json.loads(capsys.readouterr().out)["test"] == pytest.approx(whole["test"])
 
 
-def test_a_run_notices_that_its_encoder_was_replaced(toy_data, tmp_path, capsys):
+def test_a_run_keeps_its_score_when_its_encoder_is_replaced(toy_data, tmp_path, capsys):
     shutil.copy(ROOT / "gpse/weights/small.safetensors", weights := tmp_path / "mine.safetensors")
     flags = ("--hidden_dim", 32, "--data-dir", toy_data, "--epochs", 1, "--set", f"net_params.pe_weights={weights}")
     train(tmp_path / "out", "tox21-GINE+GPSE", *flags)
     assert load_net(tmp_path / "out").encoding_width == 96
     shutil.copy(ROOT / "gpse/weights/small-minus.safetensors", weights)
-    assert run("evaluate", tmp_path / "out") == run("train", "--resume", tmp_path / "out") == 2
-    with pytest.raises(UserError, match="are not those"):
-        load_net(tmp_path / "out")
+    capsys.readouterr()
+    assert run("evaluate", tmp_path / "out") == 0
+    assert (
+        json.loads(capsys.readouterr().out)["test"]
+        == json.loads(next(tmp_path.glob("out/*/result.json")).read_text())["test"]
+    )

@@ -27,7 +27,7 @@ def test_a_file_in_the_originals_form_gives_our_published_config(path, tmp_path)
 @pytest.mark.parametrize("file", {file.path: None for file in bundled_configs().values()}, ids=lambda path: path.stem)
 def test_a_resolved_config_gives_itself_again(file, tmp_path):
     for name in (name for name, found in bundled_configs().items() if found.path == file):
-        resolved = load_config(name).effective()
+        resolved = load_config(name, {"dataset": "a.csv"} if name == "default" else {}).effective()
         (tmp_path / "config.json").write_text(json.dumps(resolved))
         assert load_config(tmp_path / "config.json").effective() == resolved
 
@@ -69,7 +69,10 @@ def test_inherited_settings_may_lapse():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("net_params: {pe_init: rand_wlak}", "net_params.pe_init cannot be 'rand_wlak'. Did you mean 'rand_walk'"),
+        (
+            "net_params: {pe_init: rand_wlak}",
+            "net_params.pe_init: There is no encoding 'rand_wlak'. Did you mean 'rand_walk'",
+        ),
         ("net_params: {hiden_dim: 3}", "unknown key 'net_params.hiden_dim'. Did you mean 'net_params.hidden_dim'"),
         ("epochs: 3", "unknown key 'epochs'. Did you mean 'params.epochs'"),
         ("model: gatedgnc", "Did you mean 'GatedGCN'"),

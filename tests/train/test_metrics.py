@@ -21,14 +21,14 @@ def test_metrics_equal_ogbs_evaluator(name, seed):
     labels[:, 1:2], labels[:, 2:3] = 0, np.nan
     scores = random.normal(size=labels.shape).round(1)  # With ties.
     expected = evaluator.eval({"y_true": labels, "y_pred": scores})[evaluator.eval_metric]
-    assert score(evaluator.eval_metric, labels, scores) == (
+    assert score(evaluator.eval_metric, labels, scores)[:2] == (
         pytest.approx(expected, abs=1e-12),
         min(evaluator.num_tasks - 1, 2),
     )
 
 
 def test_a_split_with_one_class_has_no_score():
-    assert score("rocauc", np.zeros((4, 2)), np.ones((4, 2))) == (None, 2)
+    assert score("rocauc", np.zeros((4, 2)), np.ones((4, 2)))[:2] == (None, 2)
 
 
 def test_the_originals_mae_overweights_the_last_batch():

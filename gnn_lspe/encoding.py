@@ -1,21 +1,25 @@
-"""Encoding a user's own graphs: a file of SMILES, or DGL graphs through a transform."""
+"""Encoding a user's own graphs: a file, objects in Python, or DGL graphs through a transform."""
 
 import json
 import logging
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 
-from gnn_lspe.data.encodings import ENCODINGS, encode, encoding_name
+from gnn_lspe.data.encodings import ENCODINGS, encoding_name
+from gnn_lspe.data.encodings import encode as cached_encoding
 from gnn_lspe.data.encodings.interface import Options
 from gnn_lspe.data.errors import UserError, suggest
 from gnn_lspe.data.files import atomic_write, write_rows
-from gnn_lspe.data.graphs import Graphs
+from gnn_lspe.data.graphs import Array, Graphs
 from gnn_lspe.nets.params import EncodingParams
 from gnn_lspe.train.config import explained
+
+if TYPE_CHECKING:
+    from gnn_lspe.data.inputs.rows import Source
 
 FORMAT_VERSION = 1
 NODES_PER_BLOCK = 200_000
@@ -53,33 +57,60 @@ class AddEncoding:
         return f"AddEncoding({self.name!r}, feat_name={self.feat_name!r})"
 
 
-def encode_file(source: Path, out: Path, name: str, options: Options, column: str | None) -> str:
-    """Write the encodings of the molecules in `source`, a block at a time. Returns a summary."""
-    from gnn_lspe.data.molecules import smiles_blocks
-    from gnn_lspe.data.readers.smiles import read_smiles
+def _read(source: "Source", name: str) -> tuple[Graphs, Array, dict[int, str]]:
+    """The graphs, each one's row, and the reason for each row that has none. Rows count from 0."""
+    from gnn_lspe.data.inputs.blocks import Converter, join, read_blocks
 
-    if not source.is_file():
-        raise UserError(f"There is no file {source}. Give a .smi, .csv or .tsv file of SMILES, gzipped or not.")
-    if out.suffix.lower() != ".npz" or out.resolve() == source.resolve():
-        raise UserError(f"--out must be an .npz file other than the input, such as {source.stem}_encodings.npz.")
+    parts, read, unread, done = [], [np.empty(0, np.int64)], dict[int, str](), 0
+    for rows, block in read_blocks(source, Converter("ogb" if ENCODINGS[name].reads_features else "none")):
+        parts.append(block.graphs)
+        read.append(block.read + done)
+        unread |= {place + done: reason for place, reason in block.unread.items()}
+        done += len(rows)
+    return join(parts), np.concatenate(read), unread
+
+
+def encode(inputs: Any, name: str, dim: int | None = None, **settings: Any) -> Any:
+    """An encoding of SMILES, RDKit molecules, or graphs of DGL, networkx or PyG, with its nodes in their order.
+
+    One of them, or one batch, gives an array of (nodes, width). A collection gives a list of such arrays.
+    """
+    from gnn_lspe.data.inputs.opening import is_single, source_of
+
+    name, options = choose_encoding(name, {"pos_enc_dim": dim} | settings)
+    graphs, _, unread = _read(source_of(inputs), name)
+    for place, reason in unread.items():
+        raise UserError(f"Cannot encode input {place} (counting from 0): {reason}. Correct it, or leave it out.")
+    if not len(graphs):
+        return []
+    values = ENCODINGS[name].compute(graphs, options)
+    sizes = graphs.num_nodes ** (2 if ENCODINGS[name].on == "pairs" else 1)
+    return values if is_single(inputs) else np.split(values, sizes.cumsum()[:-1])
+
+
+def encode_file(path: Path, out: Path, name: str, options: Options, column: str | None, sheet: str | None) -> str:
+    """Write the encodings of the molecules or graphs in `path`, a block at a time. Returns a summary."""
+    from gnn_lspe.data.inputs.opening import open_source
+
+    if out.suffix.lower() != ".npz" or out.resolve() == path.resolve():
+        raise UserError(f"--out must be an .npz file other than the input, such as {path.stem}_encodings.npz.")
     encoding = ENCODINGS[name]
     encoding.version(options)  # Missing weights should fail before the file is read.
+    source = open_source(path, column, sheet)
     out.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(out) as file, zipfile.ZipFile(file, "w") as archive:
-        blocks = list(smiles_blocks(read_smiles(source, column), encoding.reads_features))
-        unread = {row: reason for block in blocks for row, reason in block.unread.items()}
+        graphs, rows, unread = _read(source, name)
         for row, reason in list(unread.items())[:SHOWN_ROWS]:
             log.warning("Data row %d (counting from 0) is left out: %s.", row, reason)
-        if not any(len(block.graphs) for block in blocks):
-            raise UserError(f"{source} has no molecule that can be read. Check its SMILES column.")
-        graphs = Graphs.concatenate([block.graphs for block in blocks if len(block.graphs)])
+        if not len(graphs):
+            raise UserError(f"{path} has no molecule or graph that can be read. Check the file.")
         shape = encoding.rows(graphs), encoding.width(options)
         with archive.open("encoding.npy", "w", force_zip64=True) as member:
-            write_rows(member, shape, (encode(part, name, options) for part in graphs.blocks(NODES_PER_BLOCK)))
+            write_rows(member, shape, (cached_encoding(part, name, options) for part in graphs.blocks(NODES_PER_BLOCK)))
         settings = {key: getattr(options, key) for key in encoding.reads if key != "draw"}
         for key, value in {
             "num_nodes": graphs.num_nodes,
-            "row": np.concatenate([block.rows for block in blocks]),
+            "row": rows,
             "unread_row": np.array(list(unread), np.int64),
             "unread_reason": np.array(list(unread.values()), str),
             "settings": json.dumps({"pse": name, **settings}),
@@ -89,4 +120,5 @@ def encode_file(source: Path, out: Path, name: str, options: Options, column: st
                 np.save(member, np.asarray(value), allow_pickle=False)
     label = f"{name} ({options.pe_weights})" if options.pe_weights else name
     left_out = f" {len(unread):,} rows are left out; `unread_row` lists them." * bool(unread)
-    return f"Wrote {shape[1]} columns of {label} for {len(graphs):,} molecules to {out}.{left_out}"
+    kind = "molecules" if source.molecules else "graphs"
+    return f"Wrote {shape[1]} columns of {label} for {len(graphs):,} {kind} to {out}.{left_out}"
