@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from timeit import timeit
 from typing import Any
 
 import numpy as np
@@ -45,12 +46,11 @@ Side = Callable[[], object]
 
 
 def product_seconds(operations: float) -> float:
-    """How long torch would take for this much arithmetic, as large float32 products with nothing between them."""
-    a, b, out = torch.ones(2048, 512), torch.ones(512, 512), torch.empty(2048, 512)
-    started = time.perf_counter()
-    for _ in range(PRODUCT_REPEATS):
-        torch.mm(a, b, out=out)
-    return (time.perf_counter() - started) * operations / (PRODUCT_REPEATS * 2 * a.numel() * len(b))
+    """How long this much arithmetic takes as large float32 products, by the faster of torch's BLAS and oneDNN."""
+    a, b = torch.ones(2048, 512), torch.ones(512, 512)
+    pairs = [(a, b)] + ([(a.to_mkldnn(), b.to_mkldnn())] if torch.backends.mkldnn.is_available() else [])
+    seconds = min(timeit(partial(torch.nn.functional.linear, *pair), number=PRODUCT_REPEATS) for pair in pairs)
+    return seconds * operations / (PRODUCT_REPEATS * 2 * a.numel() * len(b))
 
 
 def operations_per_node(net: Any) -> int:
@@ -166,7 +166,7 @@ def encode(args: argparse.Namespace) -> None:
         nets = _gpse_nets(net, args)
         for side in nets.values():
             theirs(side, 48)()
-        ENCODINGS["GPSE"].compute(graphs.select(range(48)), options)
+        ENCODINGS["GPSE"].compute(graphs.select(range(128)), options)
         others = {name: theirs(side, len(graphs)) for name, side in nets.items()}
         operations = operations_per_node(load_encoder(Path(scratch) / "gpse.pt")) * (graphs.num_nodes + 1).sum()
         ours = partial(ENCODINGS["GPSE"].compute, graphs, options)

@@ -7,16 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from gnn_lspe.data.dgl_import import import_dgl
 from gnn_lspe.data.errors import UserError
 from gnn_lspe.data.graphs import Array
 from gnn_lspe.data.inputs.graph_objects import from_object, size_problem
 from gnn_lspe.data.inputs.rows import Row, Source
+from gnn_lspe.data.readers.dgl_file import read_dgl_file
 from gnn_lspe.data.readers.source import read_table, require_rows
 from gnn_lspe.data.readers.tu import read_structure
 
 INDICATOR = "_graph_indicator.txt"
-DGL_MAGIC = (0xDD2E4FF046B4A13F).to_bytes(8, "little")
 
 
 def _columns(tables: dict[str, Array], count: int) -> tuple[list[str], Array]:
@@ -71,14 +70,7 @@ def open_tu(path: Path) -> Source:
 
 def open_dgl(path: Path) -> Source:
     """The columns are the file's labels."""
-    dgl, damaged = import_dgl(), UserError(f"{path} is not a whole file from dgl.save_graphs. Save it again.")
-    with path.open("rb") as file:
-        if file.read(len(DGL_MAGIC)) != DGL_MAGIC:
-            raise damaged
-    try:
-        graphs, labels = dgl.load_graphs(str(path))
-    except dgl.DGLError as error:
-        raise damaged from error
+    graphs, labels = read_dgl_file(path, UserError(f"{path} is not a whole file from dgl.save_graphs. Save it again."))
     if not graphs:
         raise UserError(f"{path} holds no graphs. Save it again.")
     for frame, side in ((graphs[0].ndata, "ndata"), (graphs[0].edata, "edata")):

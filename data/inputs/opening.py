@@ -63,7 +63,7 @@ def _unbatched(things: Any) -> Iterable[Any]:
         return import_dgl().unbatch(things)  # type: ignore[no-any-return]
     if hasattr(things, "columns") or not (is_single(things) or isinstance(things, Iterable)):
         raise UserError(
-            f"Give SMILES, molecules or graphs, such as one column of a table, not a {type(things).__name__}."
+            f"Give SMILES, molecules or graphs, such as one column of a table. This is of type {type(things).__name__}."
         )
     return [things] if is_single(things) else things
 

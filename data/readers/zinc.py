@@ -10,6 +10,7 @@ import numpy as np
 from gnn_lspe.data.dgl_import import import_dgl
 from gnn_lspe.data.errors import UserError
 from gnn_lspe.data.graphs import Graphs, Split, join_splits
+from gnn_lspe.data.readers.dgl_file import read_dgl_file
 from gnn_lspe.data.readers.source import open_member
 
 URL = "https://data.dgl.ai/dataset/ZINC12k.zip"
@@ -22,12 +23,13 @@ def _read_split(source: Path, split: str) -> Graphs:
     with TemporaryDirectory() as folder, open_member(source, name) as member:
         with (Path(folder) / name).open("wb") as copy:  # DGL reads only from a path.
             shutil.copyfileobj(member, copy)
+        damaged = UserError(f"{name} in {source} is not DGL's ZINC file. {remedy}")
+        molecules, labels = read_dgl_file(Path(copy.name), damaged)
         try:
-            molecules, labels = dgl.load_graphs(copy.name)
             graphs = Graphs.from_dgl(dgl.batch(molecules))
             graphs = replace(graphs, labels=labels["g_label"].numpy().astype(np.float32).reshape(-1, 1))
         except (dgl.DGLError, KeyError) as error:
-            raise UserError(f"{name} in {source} is not DGL's ZINC file. {remedy}") from error
+            raise damaged from error
     found = (len(graphs), len(graphs.node_feat), len(graphs.src))
     if found != COUNTS[split]:
         raise UserError(f"{name} has {found} graphs, nodes and edges, but ZINC-12k has {COUNTS[split]}. {remedy}")

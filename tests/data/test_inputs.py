@@ -208,6 +208,17 @@ def test_tu_features_and_labels_follow_their_rows(tmp_path):
         open_source(tmp_path / "U")
 
 
+def test_a_dgl_file_that_is_cut_short_never_reaches_dgl(tmp_path):
+    dgl, path = import_dgl(), tmp_path / "a.bin"
+    dgl.save_graphs(str(path), [dgl.rand_graph(5, 8)] * 3, {"y": torch.ones(3, 2)})
+    assert open_source(path).columns == ["graph", "y_1", "y_2"]
+    whole = path.read_bytes()
+    for size in range(0, len(whole), 7):
+        path.write_bytes(whole[:size])
+        with pytest.raises(UserError, match="not a whole file"):
+            open_source(path)
+
+
 def test_what_is_no_graph_gets_a_reason(tmp_path):
     from torch_geometric.data import Data
 
