@@ -133,6 +133,8 @@ def evaluate(args: Namespace) -> None:
     experiment = runs.prepare(
         training.learner(config), config, Machine.choose(config.gpu, **_machine_flags(args)), data_dir, weights
     )
+    if args.run and config.own_data and experiment.data_digest() != folder.origin().data_digest:
+        raise UserError(f"{config.dataset} is not the data and split of this run. For other rows, use `predict`.")
     try:
         done = {split: experiment.evaluate(split) for split in ("valid", "test")}
     except NonFiniteLoss as error:
@@ -155,7 +157,8 @@ def encode(args: Namespace) -> None:
 
 
 def predict(args: Namespace) -> None:
-    from gnn_lspe.prediction import Model, check_output, predict_file
+    from gnn_lspe.prediction import Model
+    from gnn_lspe.prediction_file import check_output, predict_file
 
     path, out = args.file.expanduser(), args.out.expanduser()
     check_output(path, out)

@@ -1,26 +1,23 @@
-"""Predicting with a run: for a file, a block at a time, or for objects in Python."""
+"""Predicting with a trained run."""
 
 import logging
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
+from rdkit import Chem
 
 from gnn_lspe.data.encodings import ENCODINGS
 from gnn_lspe.data.errors import UserError
 from gnn_lspe.data.graphs import Array, Graphs
 from gnn_lspe.data.inputs.blocks import Converter, read_blocks
-from gnn_lspe.data.inputs.opening import file_kind, open_source, source_of
-from gnn_lspe.data.inputs.rows import Row, Source, printable
+from gnn_lspe.data.inputs.opening import source_of
+from gnn_lspe.data.inputs.rows import Row, Source
 from gnn_lspe.data.own.graphs import with_constants
 from gnn_lspe.data.own.settings import MOLECULE_FEATURES
-from gnn_lspe.data.own.targets import listed
-from gnn_lspe.data.progress import progress
-from gnn_lspe.data.table_file import table_writer
 from gnn_lspe.train.machine import Machine
 from gnn_lspe.train.metrics import as_predictions
 from gnn_lspe.train.run_folder import RunFolder
@@ -29,7 +26,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 NODES_PER_BATCH = 4_000
-SHOWN_ROWS = 5
 log = logging.getLogger(__name__)
 
 
@@ -40,6 +36,11 @@ class Predicted:
     rows: list[Row]
     values: Array
     errors: list[str]
+    smiles: dict[int, str]  # By place in the run, if they were asked for.
+
+
+def _smiles(molecule: Any) -> str:
+    return str(Chem.MolToSmiles(molecule))
 
 
 class Model:
@@ -99,15 +100,20 @@ class Model:
             for half in np.array_split(np.arange(len(graphs)), 2) if len(graphs) > 1 else ():
                 self._fill(done, graphs.select(half), places[half])
 
-    def predicted(self, source: Source, workers: int | None = None) -> Iterator[Predicted]:
+    def predicted(self, source: Source, with_smiles: bool = False) -> Iterator[Predicted]:
         vocabulary, width = self.info.vocabulary, self.info.outputs * min(len(self.nets), 2)
         if source.molecules and vocabulary == "given":
             raise UserError(f"This run learned from the features of plain graphs, and {source.name} holds molecules.")
         if source.columns and not source.molecules and vocabulary in MOLECULE_FEATURES:
             raise UserError(f"This run learned from molecules, and {source.name} holds plain graphs. Give it SMILES.")
-        for rows, block in read_blocks(source, Converter(vocabulary, for_net=True), workers):
+        for rows, block in read_blocks(source, Converter(vocabulary, True, _smiles if with_smiles else None)):
             errors = [block.unread.get(place, "") for place in range(len(rows))]
-            done = Predicted(rows, np.full((len(rows), width), np.nan), errors)
+            done = Predicted(
+                rows,
+                np.full((len(rows), width), np.nan),
+                errors,
+                dict(zip(block.read.tolist(), block.described, strict=False)),
+            )
             if len(block.graphs):
                 self._fill(done, with_constants(block.graphs, self.info), block.read)
             yield done
@@ -127,56 +133,3 @@ class Model:
         if self.multiclass:
             table.insert(0, self.columns[0], [name or None for name in self.likeliest(values)])
         return table.assign(error=[error for part in parts for error in part.errors])
-
-
-def _beside(taken: list[str], names: list[str]) -> list[str]:
-    """`names`, numbered if the input has any of them already."""
-    used, suffix, number = {name.lower() for name in taken}, "", 1
-    while any(f"{name}{suffix}".lower() in used for name in names):
-        suffix = f"_{(number := number + 1)}"
-    return [name + suffix for name in names]
-
-
-def check_output(source: Path, out: Path) -> None:
-    if file_kind(out) not in (".csv", ".tsv"):
-        raise UserError(f"--out must be a .csv or .tsv file, gzipped or not, such as {out.stem or 'predictions'}.csv.")
-    if out.exists() and source.exists() and out.samefile(source):
-        raise UserError(f"--out is the input file, {source}. Choose another name.")
-    if out.exists() and out.name in ("history.csv", "split.csv", "left_out.csv") and (out.parent / "run.json").exists():
-        raise UserError(f"{out} is a part of a run. Choose another name.")
-
-
-def _report(model: Model, names: list[str], count: int, failed: int, out: Path) -> str:
-    ensemble = f", from an ensemble of {len(model.nets)}" * (len(model.nets) > 1)
-    encoder = "".join(f", with the encoder '{x}'" for x in filter(None, [model.nets[0].options.pe_weights]))
-    meaning = "in the targets' units" if model.info.metric in ("mae", "rmse") else "probabilities"
-    meaning += f" of '{model.classes[1]}'" if model.classes and not model.multiclass else ""
-    failures = f" Rows with no prediction: {failed:,}. The column '{names[-1]}' says why." * bool(failed)
-    return f"Wrote {count:,} rows to {out}: {listed(names[:-1], 4)} ({meaning}{ensemble}{encoder}).{failures}"
-
-
-def _opened(path: Path, column: str | None, sheet: str | None, trained_on: str | None) -> Source:
-    """If the run had to be told its column of SMILES, a file that has that column is read the same way."""
-    if trained_on and not column:
-        with suppress(UserError):
-            return open_source(path, trained_on, sheet)
-    return open_source(path, column, sheet)
-
-
-def predict_file(model: Model, path: Path, out: Path, column: str | None, sheet: str | None) -> str:
-    """Write each row of `path` with its predictions. Returns a summary."""
-    source, count, failed = _opened(path, column, sheet, model.config.data.smiles_column), 0, 0
-    names = _beside(source.columns, model.columns)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with table_writer(out, source.columns + names) as add, progress("Predicting", "row", log) as bar:
-        for done in model.predicted(source):
-            chosen = [[name] for name in model.likeliest(done.values)] if model.multiclass else [[]] * len(done.rows)
-            numbers = [[f"{x:.7g}" if x == x else "" for x in row] for row in done.values.tolist()]
-            cells = zip(done.rows, chosen, numbers, done.errors, strict=True)
-            add([*row.cells, *name, *values, error] for row, name, values, error in cells)
-            for row, error in zip(done.rows, done.errors, strict=True):
-                if error and (failed := failed + 1) <= SHOWN_ROWS:
-                    log.warning("Row %d has no prediction: %s.", row.number, printable(error).rstrip("."))
-            count += len(done.rows)
-            bar.update(len(done.rows))
-    return _report(model, names, count, failed, out)

@@ -1,9 +1,11 @@
 """Turning rows into graphs, a block at a time, and in several processes once there are many."""
 
+import gc
 import multiprocessing
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain, groupby, islice
 from typing import Any
@@ -35,6 +37,18 @@ class Block:
     read: Array
     unread: dict[int, str]
     described: list[Any]
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """RDKit makes a weak reference for each atom. Searching those for cycles would take a third of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def join(parts: list[Graphs]) -> Graphs:
@@ -70,6 +84,7 @@ class Converter:
             return {Molblock: parse_molblock, Graph6: parse_graph6}.get(type(structure), parse_smiles)(structure)
         return checked_copy(structure, self.for_net) if isinstance(structure, Chem.Mol) else from_object(structure)
 
+    @_no_collection()
     def __getitem__(self, structures: list[Any]) -> Block:
         """Named so that a `DataLoader` can call it."""
         parts, unread, described = list[Graphs](), {}, []

@@ -75,20 +75,22 @@ def open_graph6(path: Path) -> Source:
 def _records(path: Path) -> Iterator[tuple[Molblock, dict[str, str]]]:
     """Split here, not by RDKit, which drops the fields of a molecule that it cannot read."""
 
-    def parsed(record: str) -> tuple[Molblock, dict[str, str]]:
-        molecule, end, rest = record.partition("M  END")
-        fields = SDF_FIELD.findall(rest if end else record)
+    def parsed(lines: list[str]) -> tuple[Molblock, dict[str, str]]:
+        molecule, end, rest = "".join(lines).partition("M  END")
+        fields = SDF_FIELD.findall(rest if end else molecule)
         return Molblock(molecule + end), {name: value.strip() for name, value in fields}
 
-    record, count = "", 1
+    lines, size, count = list[str](), 0, 1
     for line in _lines(path):
         if line.startswith("$$$$"):
-            yield parsed(record)
-            record, count = "", count + 1
-        elif len(record := record + line) > MAX_CHARACTERS:
+            yield parsed(lines)
+            lines, size, count = [], 0, count + 1
+        elif (size := size + len(line)) > MAX_CHARACTERS:
             raise UserError(f"{path}, record {count} is over {MAX_CHARACTERS:,} characters. End each with $$$$.")
-    if record.strip():
-        yield parsed(record)
+        else:
+            lines.append(line)
+    if any(map(str.strip, lines)):
+        yield parsed(lines)
 
 
 def open_sdf(path: Path) -> Source:

@@ -25,7 +25,7 @@ SHOWN_ROWS = 3
 
 @dataclass(frozen=True)
 class OwnData:
-    """`settings` leave nothing open. `rows` has each graph's row number and structure, and `left_out` a reason too."""
+    """`settings` leave nothing open. `rows` has the number and name of each graph, and `left_out` a reason too."""
 
     dataset: Dataset
     settings: DataSettings
@@ -155,7 +155,7 @@ def read_own(path: Path, asked: DataSettings, fold: int = 0) -> OwnData:
     info = settings.info(str(path))
     check_graphs(graphs := with_constants(graphs, info), info, path, numbers[found.read[kept]])
 
-    rows = list(zip(numbers.tolist(), [""] * len(numbers) if where is None else cells[:, where], strict=True))
+    rows = list(zip(numbers.tolist(), cells[:, where or 0], strict=True))
     left_out = [(*rows[index], reasons[index]) for index in np.flatnonzero(reasons != "")]
     data = OwnData(Dataset(info, graphs, split), settings, [rows[index] for index in found.read[kept]], left_out, [])
     return replace(data, notes=list(_notes(data, source, asked, columns)))

@@ -197,6 +197,26 @@ def test_one_unfit_graph_costs_no_other_its_prediction(tmp_path):
     assert "node features" in model.predict(nx.path_graph(3)).error[0]
 
 
+def test_sdf_gives_the_predictions_of_its_smiles(regressor, tmp_path):
+    with Chem.SDWriter(tmp_path / "a.sdf") as writer:
+        for smiles in ("", *STEREO_AND_RINGS):
+            writer.write(Chem.MolFromSmiles(smiles))
+    rows = predict(regressor, tmp_path / "a.sdf", tmp_path / "out.csv.gz")
+    assert rows.error[0] == "the record is empty" and rows.smiles[1:].tolist() == list(
+        map(Chem.CanonSmiles, STEREO_AND_RINGS)
+    )
+    expected = gnn_lspe.load_model(regressor).predict(STEREO_AND_RINGS).mass_pred
+    np.testing.assert_allclose(rows.mass_pred[1:], expected, rtol=1e-6)
+
+
+def test_evaluate_repeats_the_score_and_refuses_other_rows(regressor, table, tmp_path, capsys):
+    assert run("evaluate", regressor, "--batch_size", 7) == 0
+    logged = json.loads((regressor / "result.json").read_text())["test"]
+    assert json.loads(capsys.readouterr().out)["test"] == pytest.approx(logged, rel=1e-5)
+    pd.read_csv(table).head(200).to_csv(tmp_path / "a.csv")
+    assert run("evaluate", regressor, "--data", tmp_path / "a.csv") == 2 and "predict" in capsys.readouterr().err
+
+
 def test_output_never_replaces_the_input_or_a_good_file(regressor, tmp_path, capsys):
     source, out = tmp_path / "in.csv", tmp_path / "out.csv"
     source.write_bytes(b'smiles,error,name\nCCO,,caf\xe9\nCC,-1.5,"@SUM(A1)"\n')
