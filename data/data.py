@@ -62,6 +62,13 @@ def _locate(info: DatasetInfo, url: str, data_dir: Path) -> Path:
     return download(url, data_dir, info.saved_as)
 
 
+def is_at_hand(info: DatasetInfo, data_dir: Path | None) -> bool:
+    """Whether it can be read without a download."""
+    return not info.url or bool(
+        find(info.url, Path(data_dir or default_data_dir()).expanduser(), info.unpacked, info.saved_as)
+    )
+
+
 def content_digest(source: Path) -> str:
     state = hashlib.sha256()
     # The original leaves a large `processed` folder beside OGB's files, which is not read.

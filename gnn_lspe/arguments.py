@@ -139,6 +139,28 @@ def add_pretrain(parser: argparse.ArgumentParser) -> None:
     _add_run(parser, "pretrain")
 
 
+def _add_reproduce(parser: argparse.ArgumentParser) -> None:
+    several: dict[str, Any] = {"action": "extend", "nargs": "+", "default": []}
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help="a name or your own file. With none, list them")
+    parser.add_argument("--rows", **several, metavar="PATTERN", help="such as 'zinc-GIN+*'")
+    parser.add_argument("--seeds", **several, type=int, metavar="N", help="how many of the table's, or a list")
+    parser.add_argument("--quick", action="store_true", help="a shortened protocol, labelled as such")
+    parser.add_argument(
+        "--small", action="store_true", help="use the small bundled encoders for GPSE, labelled as such"
+    )
+    parser.add_argument("--epochs", metavar="N", help="sets params.epochs")
+    parser.add_argument("--set", **several, metavar="KEY=VALUE", help="for every row")
+    parser.add_argument("--follow", choices=["code", "paper"], help="the side to take where the two disagree")
+    parser.add_argument("--out_dir", type=Path, default=Path("out/reproduce"), metavar="DIR")
+    parser.add_argument("--jobs", type=int, metavar="N", help="runs at a time (default: one a core, or one on a GPU)")
+    parser.add_argument("--slurm", nargs="*", metavar="KEY=VALUE", help="submit the runs, such as with partition=gpu")
+    only = parser.add_mutually_exclusive_group()
+    only.add_argument("--dry-run", action="store_true", help="list the runs to do, and estimate their time")
+    only.add_argument("--no-train", action="store_true", help="print the table from the runs that are done")
+    _add_data_dir(parser)
+    _add_machine(parser)
+
+
 def build_parser() -> Parser:
     parser = Parser(prog="gnn-lspe", description="Train and check the models of GNN-LSPE and the GPSE study.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -208,6 +230,12 @@ def build_parser() -> Parser:
     about.add_argument("--markdown", action="store_true", help="print the docs page")
     audit.add_argument("--follow", choices=["code", "paper"], help="with --config: the side to take")
     audit.add_argument("--json", action="store_true", help="print JSON")
+
+    _add_reproduce(command("reproduce", "Run what a table of the papers needs, and print ours beside theirs."))
+
+    report = command("report", "Write runs and reproduced tables as Markdown, CSV, LaTeX and an HTML page.")
+    report.add_argument("runs", nargs="+", type=Path, metavar="RUNS", help="runs, or folders that hold them")
+    report.add_argument("--out_dir", type=Path, default=Path("out/report"), metavar="DIR")
 
     export = command("export", "Write a run as a state_dict and a config that GNN-LSPE's original loads.")
     export.add_argument("run", type=Path, metavar="RUN")

@@ -22,19 +22,19 @@ from gnn_lspe.train.config import Gpu
 from gnn_lspe.train.config_files import bundled_configs
 from gnn_lspe.train.loop import Result, shown
 from gnn_lspe.train.machine import Machine, keep_freed_memory
+from gnn_lspe.train.metrics import METRIC_NAMES
 from gnn_lspe.train.passes import NonFiniteLoss
 from gnn_lspe.train.run_folder import RunFolder
 
-METRIC_NAMES = {"mae": "MAE", "rmse": "RMSE", "rocauc": "ROC-AUC", "ap": "AP", "accuracy": "Accuracy", "r2": "R²"}
 log = logging.getLogger(__name__)
 
 
-def _settings(args: Namespace) -> dict[str, Any]:
+def _settings(pairs: list[str], flag: str = "--set", example: str = "net_params.L=4") -> dict[str, Any]:
     settings = {}
-    for setting in args.set:
+    for setting in pairs:
         key, equals, value = setting.partition("=")
         if not equals:
-            raise UserError(f"--set takes KEY=VALUE, such as net_params.L=4, but got '{setting}'.")
+            raise UserError(f"{flag} takes KEY=VALUE, such as {example}, but got '{setting}'.")
         settings[key.strip()] = None if value.strip() == "null" else value.strip()
     return settings
 
@@ -53,7 +53,7 @@ def _overrides(args: Namespace) -> dict[str, Any]:
         overrides["params.seeds"] = " ".join(args.seeds)
     if args.gpu_id is not None:
         overrides["gpu.use"] = True
-    overrides |= _settings(args)
+    overrides |= _settings(args.set)
     for name in IDLE_FLAGS:
         if getattr(args, name) is not None:
             log.warning("--%s is accepted, but has no effect here or in the original.", name)
@@ -148,7 +148,7 @@ def evaluate(args: Namespace) -> None:
 
 def encode(args: Namespace) -> None:
     name, options = choose_encoding(
-        args.pse, {"pos_enc_dim": args.dim, "pe_weights": args.weights} | _settings(args), args.follow
+        args.pse, {"pos_enc_dim": args.dim, "pe_weights": args.weights} | _settings(args.set), args.follow
     )
     machine = Machine.choose(Gpu(), args.device, None, args.threads)
     torch.set_num_threads(machine.threads)
@@ -204,6 +204,21 @@ def audit(args: Namespace) -> None:
         print(json.dumps({"caveat": report.CAVEAT, "findings": listed}, indent=2))
     else:
         print(report.listing(config))
+
+
+def reproduce(args: Namespace) -> int:
+    from gnn_lspe.studies import command
+
+    given = {
+        key: value for key, value in (("follow", args.follow), ("params.epochs", args.epochs)) if value is not None
+    }
+    return command.reproduce(args, given | _settings(args.set), _settings(args.slurm or [], "--slurm", "partition=gpu"))
+
+
+def report(args: Namespace) -> None:
+    from gnn_lspe.studies.report import write_report
+
+    print(*write_report([path.expanduser() for path in args.runs], args.out_dir.expanduser()), sep="\n")
 
 
 def export(args: Namespace) -> None:

@@ -11,14 +11,13 @@ from rdkit import Chem
 from rdkit.Chem import rdDepictor
 
 from gnn_lspe.data.catalogue import DatasetInfo
-from gnn_lspe.data.data import load_dataset
 from gnn_lspe.data.encodings.laplacian import laplacian_eigenvectors
 from gnn_lspe.data.errors import UserError
 from gnn_lspe.data.files import atomic_write
 from gnn_lspe.data.graphs import Array, Graphs
 from gnn_lspe.data.zinc_vocabulary import ATOM_TYPES
 from gnn_lspe.nets.params import NetParams
-from gnn_lspe.train.experiment import own_data, with_split
+from gnn_lspe.train.experiment import split_data
 from gnn_lspe.train.run_folder import RunFolder
 
 PANEL_INCHES = 3.2
@@ -78,9 +77,7 @@ def draw_run(
         raise UserError(f"{folder.path} has no learned positional features. Draw a run of an LSPE config.")
     if columns < 1:
         raise UserError("--columns must be at least 1.")
-    data_dir, fold = folder.data_dir(data_dir), config.params.fold or 0
-    data = own_data(config).dataset if config.own_data else load_dataset(config.dataset, data_dir, fold)
-    data = with_split(config, data)
+    data = split_data(config, folder.data_dir(data_dir))
     indices = data.split[split]
     if not all(0 <= position < len(indices) for position in positions):
         raise UserError(f"--index must be from 0 to {len(indices) - 1}, the graphs of the {split} split.")

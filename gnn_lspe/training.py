@@ -79,12 +79,12 @@ def chosen_config(name: str | Path | None, overrides: Mapping[str, Any], weights
     return load_config(name or DEFAULT_CONFIG, overrides)
 
 
-def settled(config: Config) -> Config:
+def settled(config: Config, quietly: bool = False) -> Config:
     """With all that its own data decides."""
     if not config.own_data:
         return config
     data = own_data(config)
-    for note in data.notes:
+    for note in () if quietly else data.notes:
         log.log(logging.WARNING if note.startswith("Left out") else logging.INFO, "%s", note)
     raw = config.effective() | {"dataset": data_name(config.dataset), "data": data.settings.model_dump()}
     return resolve(raw)

@@ -42,7 +42,7 @@ def bundled_configs() -> dict[str, ConfigFile]:
     found: dict[str, ConfigFile] = {}
     for path in sorted(path for path in BUNDLED.rglob("*") if path.suffix in SUFFIXES and path.stem[0] != "_"):
         if path.stem.endswith("_grid"):
-            found |= {cell: ConfigFile(path, cell) for cell in expand(_parse(path)["grid"], path)}
+            found |= {cell: ConfigFile(path, cell) for cell in expand(parse_file(path)["grid"], path)}
         else:
             found[path.stem] = ConfigFile(path)
     return found
@@ -76,7 +76,7 @@ class _StrictYaml(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def _parse(path: Path) -> Raw:
+def parse_file(path: Path) -> Raw:
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is over {MAX_BYTES:,} bytes, which is too large for a config. Check the path.")
     try:
@@ -165,7 +165,7 @@ def _read(source: ConfigFile, ancestors: int = 0, cell: str | None = None) -> tu
 
     A grid's `cell` also picks from the `where` of the files that it extends.
     """
-    raw, path, cell = _parse(source.path), source.path, source.cell or cell
+    raw, path, cell = parse_file(source.path), source.path, source.cell or cell
     parent, grid, cases = raw.pop("extends", None), raw.pop("grid", None), _cases(path, raw.pop("where", {}))
     if grid is not None:
         _check_grid(source, grid, cases)

@@ -14,6 +14,7 @@ from gnn_lspe.data.batch import Batch
 from gnn_lspe.data.catalogue import DatasetInfo, Metric
 from gnn_lspe.data.data import Dataset, load_dataset
 from gnn_lspe.data.encodings import ENCODINGS, with_encoding
+from gnn_lspe.data.encodings.interface import Options
 from gnn_lspe.data.errors import UserError
 from gnn_lspe.data.graphs import Array, random_split
 from gnn_lspe.nets.load_net import Net, gnn_model
@@ -55,6 +56,24 @@ def with_split(config: Config, data: Dataset) -> Dataset:
         count = int(len(split["train"]) * params.train_fraction)
         split = split | {"train": np.random.default_rng(params.seed).permutation(split["train"])[:count]}
     return replace(data, split=split)
+
+
+def split_data(config: Config, data_dir: Path | None) -> Dataset:
+    """The config's graphs and split, without an encoding."""
+    data = (
+        own_data(config).dataset if config.own_data else load_dataset(config.dataset, data_dir, config.params.fold or 0)
+    )
+    return with_split(config, data)
+
+
+def _digest(data: Dataset, name: str, options: Options) -> str:
+    return data.digest() + (ENCODINGS[name].version(options) or "")
+
+
+def data_digest(config: Config, data_dir: Path | None) -> str:
+    """What a run would record of its data and encoder, if it started now."""
+    params: Any = config.net_params
+    return _digest(split_data(config, data_dir), params.pe_init, replace(params.encoding_options(), data_dir=data_dir))
 
 
 def training_indices(config: Config, data: Dataset) -> Array:
@@ -185,7 +204,7 @@ class Experiment(Learner):
         return self.task.original_score(*tally.first(rows), self.config.params.evaluation_batch_size)
 
     def data_digest(self) -> str:
-        return self.data.digest() + (self.encoding.version(self.options) or "")
+        return _digest(self.data, self.net.params.pe_init, self.options)
 
     def tables(self) -> dict[str, tuple[list[str], Iterable[Any]]]:
         if not self.own:

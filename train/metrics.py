@@ -10,6 +10,7 @@ import torch
 from gnn_lspe.data.catalogue import Metric
 from gnn_lspe.data.graphs import Array
 
+METRIC_NAMES = {"mae": "MAE", "rmse": "RMSE", "rocauc": "ROC-AUC", "ap": "AP", "accuracy": "Accuracy", "r2": "R²"}
 HIGHER_IS_BETTER = {"rocauc", "ap", "accuracy", "r2"}
 
 

@@ -1,5 +1,6 @@
 """The folder that holds one run."""
 
+import csv
 import json
 import re
 import shutil
@@ -140,6 +141,19 @@ class RunFolder:
             return TypeAdapter(Origin).validate_python(stored)
         except (ValueError, KeyError, TypeError) as error:
             raise UserError(f"{path} is damaged. Restore it from a copy.") from error
+
+    def result(self) -> dict[str, Any]:
+        try:
+            return dict(json.loads((self.path / "result.json").read_bytes()))
+        except (ValueError, TypeError) as error:
+            raise UserError(f"{self.path / 'result.json'} is damaged. Resume the run to write it again.") from error
+
+    def history(self) -> list[Epoch]:
+        with (self.path / "history.csv").open(encoding="utf-8", newline="") as file:
+            try:
+                return [{key: float(x) if x else None for key, x in row.items()} for row in csv.DictReader(file)]
+            except (ValueError, TypeError, csv.Error) as error:
+                raise UserError(f"{file.name} is damaged. Resume the run to write it again.") from error
 
     def data_dir(self, given: Path | None) -> Path | None:
         """`given`, or else the data folder that the run started with."""

@@ -27,6 +27,7 @@ from gnn_lspe.data.zinc_vocabulary import canonical_zinc_graph
 ROWS_PER_BLOCK, CHARACTERS_PER_BLOCK = 1_000, 2_000_000
 ROWS_AT_ONCE = 50  # RDKit's molecules are large, and this many stay in the processor's cache.
 BLOCKS_WITHOUT_WORKERS, MAX_WORKERS = 2, 16
+WORKERS_PER_THREAD = 3  # While workers read, torch gets fewer threads, which would only wait for each other.
 
 
 @dataclass(frozen=True)
@@ -141,5 +142,10 @@ def read_blocks(source: Source, converter: Converter, workers: int | None = None
             dataset, None, sampler=structures(first), num_workers=workers, collate_fn=_as_it_is,
             multiprocessing_context="fork", generator=torch.Generator(),
         )  # fmt: skip
-        for block in loader:
-            yield waiting.popleft(), block
+        threads = torch.get_num_threads()
+        torch.set_num_threads(max(threads // WORKERS_PER_THREAD, 1))
+        try:
+            for block in loader:
+                yield waiting.popleft(), block
+        finally:
+            torch.set_num_threads(threads)

@@ -1,0 +1,1 @@
+"""The papers' tables: sweeps of runs, what is measured from them, and reports."""
