@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -50,6 +51,9 @@ def _run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
             return getattr(commands, args.command)(args) or 0
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:  # As after `| head`. Python would report it again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except UserError as error:
         message = str(error)
     except OSError as error:

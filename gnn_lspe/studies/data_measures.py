@@ -70,7 +70,11 @@ def data_lines(measure: str, data: Dataset, steps: list[int]) -> list[Line]:
             lambda: {"means": np.mean(list(map(_properties, _networks(graphs))), axis=0)},
         )["means"]
         return [
-            Line(row=f"{name} {key}", ours=[mean], original=[coded_diameter] * (key == "diameter"))
+            Line(
+                row=f"{name} {key}",
+                ours=[mean],
+                original=[coded_diameter] * bool(key == "diameter" and mean != coded_diameter),
+            )
             for key, mean in zip(PROPERTIES, means, strict=True)
         ]
     if measure == "distinct_rwpe":

@@ -16,32 +16,36 @@ LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
 }  # fmt: skip
 
 
-def _number(value: float, sign: str = "") -> str:
-    if value.is_integer() and abs(value) >= 1:
-        return f"{value:{sign}.0f}"
-    return f"{value:{sign}.2f}" if abs(value) >= 10 else f"{value:{sign}.4f}"
+def _decimals(line: Line) -> int:
+    if len(line.ours) == 1 and line.ours[0].is_integer() and "." not in line.published:
+        return 0
+    return 2 if max(map(abs, line.ours), default=0) >= 5 else 4
 
 
-def _with_spread(values: list[float]) -> str:
-    return " ± ".join(_number(x) for x in summarised(values) if x is not None)
+def _with_spread(values: list[float], decimals: int) -> str:
+    return " ± ".join(f"{x:.{decimals}f}" for x in summarised(values) if x is not None)
 
 
 def _columns(outcome: Outcome, line: Line) -> dict[str, str]:
+    decimals = _decimals(line)
     return {
         "Row": line.row,
         outcome.varied or "x": f"{line.x:g}" if isinstance(line.x, float) else line.x or "",
         "n": str(len(line.ours)) if any(len(other.ours) > 1 for other in outcome.lines) else "",
-        "Ours": _with_spread(line.ours) or line.note.partition(":")[0].partition(";")[0],
-        "As the original reports it": _with_spread(line.original),
+        "Ours": _with_spread(line.ours, decimals) or re.split("[:;]", line.note)[0],
+        "As the original reports it": _with_spread(line.original, decimals),
         "Published": " ± ".join(filter(None, (line.published, line.published_spread))),
-        "Gap": "" if line.gap is None else _number(line.gap, "+"),
-        "Note": line.note if line.ours or line.note != "not run" else "",
+        "Gap": "" if line.gap is None else f"{line.gap:+z.{decimals}f}",
+        "Note": line.note if line.ours else re.sub("^(not run|failed)(: |$)", "", line.note),
     }
 
 
 def cells(outcome: Outcome) -> list[list[str]]:
     """The header and the lines, without the columns that are empty."""
-    rows = [_columns(outcome, line) for line in outcome.lines]
+    begun = {line.row for line in outcome.lines if line.note != "not run"}
+    idle = {line.row: line.model_copy(update={"x": None}) for line in outcome.lines if line.row not in begun}
+    shown = {id(x): x for x in (idle.get(line.row, line) for line in outcome.lines)}  # One line for a row not begun.
+    rows = [_columns(outcome, line) for line in shown.values()]
     names = [name for name in rows[0] if any(row[name] for row in rows)]
     return [names, *([" ".join(row[name].split()) for name in names] for row in rows)]
 

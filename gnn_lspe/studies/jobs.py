@@ -11,6 +11,7 @@ from filelock import FileLock
 
 from gnn_lspe.data.errors import UserError
 from gnn_lspe.data.files import atomic_write
+from gnn_lspe.studies.process import FAILURE
 from gnn_lspe.train.config import Config
 from gnn_lspe.train.config_files import load_config
 from gnn_lspe.train.experiment import data_digest
@@ -37,10 +38,6 @@ class Job:
         folder = out_dir.absolute() / "runs" / f"{config.model}_seed{config.params.seed}_{identity(config)}"
         return cls(folder, config.model_copy(update={"out_dir": str(folder)}), data_dir)
 
-    @property
-    def log_path(self) -> Path:
-        return self.folder / "log.txt"
-
     def run(self) -> RunFolder | None:
         """The run, finished or not, that has this config and the data and encoder as they are now."""
         runs = [RunFolder(file.parent) for file in sorted(self.folder.glob("*/run.json"))]
@@ -54,20 +51,15 @@ class Job:
 
     def prepare(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
+        (self.folder / FAILURE).unlink(missing_ok=True)
         if not (self.folder / "config.json").exists():
             with FileLock(self.folder / ".lock"), atomic_write(self.folder / "config.json") as file:
                 file.write(json.dumps(self.config.effective(), indent=2).encode())
 
     def failure(self) -> str | None:
         """Why its last try failed, if it did."""
-        path = self.folder / "failed.txt"
+        path = self.folder / FAILURE
         return path.read_text("utf-8", "replace") if path.exists() else None
-
-    def record_failure(self, reason: str | None) -> None:
-        if reason is None:
-            (self.folder / "failed.txt").unlink(missing_ok=True)
-        else:
-            (self.folder / "failed.txt").write_text(reason, "utf-8")
 
 
 def work(folder: str, data_dir: str, *flags: str) -> int:

@@ -1,5 +1,6 @@
 """`gnn-lspe reproduce`: from a table to its runs, and from those to its lines."""
 
+import hashlib
 import logging
 import re
 from collections import Counter
@@ -43,7 +44,8 @@ class Request:
         every = {
             "quick": self.quick and f"Shortened: at most {QUICK_EPOCHS} epochs. It does not reproduce the table.",
             "small": self.small and "With the small bundled encoders in place of the published GPSE, GPSE- and GPSE+.",
-            "changed": changes and f"Not the table's own protocol: {changes}.",
+            f"changed-{hashlib.sha256(changes.encode()).hexdigest()[:6]}": changes
+            and f"Not the table's own protocol: {changes}.",
         }
         return {word: sentence for word, sentence in every.items() if sentence}
 

@@ -76,7 +76,7 @@ study-11:
   title: The GPSE study, Table 11. Mean properties of the graphs. TRIX is its test set
   measure: properties
   rows: *sets
-  notes: ["Our diameter is the largest of any component. The original counts 1 for a disconnected graph (G34)."]
+  notes: ["Our diameter is the largest of any component. The original counts 1 for a disconnected graph (G34).", "Connectivity and the clique are approximations, as there, which depend on the order of nodes."]
 study-12: {<<: *speedup, title: "The GPSE study, Table 12. As Table 2, for GPSE-", against: GPSE-}
 study-13: {<<: *speedup, title: "The GPSE study, Table 13. As Table 2, for GPSE+", against: GPSE+}
 study-14: {<<: *zinc, title: "The GPSE study, Table 14. The best validation epoch on ZINC", measure: best_epoch}

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gnn_lspe.studies import jobs, sweep
+from gnn_lspe.studies import jobs, process
 from gnn_lspe.studies.data_measures import PROPERTIES, _properties
 from gnn_lspe.studies.lines import Line, Outcome
 from gnn_lspe.studies.measures import measured
@@ -52,7 +52,7 @@ def reproduce(toy_data, tmp_path, monkeypatch, capsys):
         stdout.flush()
         return subprocess.CompletedProcess(command, code)
 
-    monkeypatch.setattr(sweep, "subprocess", SimpleNamespace(run=in_process))
+    monkeypatch.setattr(process, "subprocess", SimpleNamespace(run=in_process))
 
     def reproduce(table, *flags):
         started.clear()
@@ -111,7 +111,7 @@ def test_a_sweep_keeps_failures_and_reuses_runs_only_on_the_same_data(reproduce,
     assert not (tmp_path / "out").exists() and reproduce("grid.yaml", "--no-train")[2].count("not run") == 3
 
     code, started, text = reproduce("grid.yaml", "--seeds", 2)
-    assert (code, started) == (1, 6) and re.search(r"net\+diverging .*failed: The loss became NaN", text)
+    assert (code, started) == (1, 6) and re.search(r"net\+diverging .*failed .* The loss became NaN", text)
     plain = Outcome.read(tmp_path / "out/own-grid.table.json").lines[0]
     smallest = sorted(results(tmp_path / "out"), key=lambda result: (result["parameters"], result["seed"]))[:2]
     assert plain.ours == [x["test"] for x in smallest] and plain.original == [x["original"]["test"] for x in smallest]
