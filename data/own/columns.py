@@ -64,7 +64,7 @@ class Column:
     def refuse(self, bad: Array, problem: str) -> NoReturn:
         """Name the first row that holds one of the `bad` texts."""
         rows = np.flatnonzero(bad[self.codes])
-        others = f" {len(rows) - 1:,} more rows are like it." * (len(rows) > 1)
+        others = f" Rows like it: {len(rows):,}." * (len(rows) > 1)
         text = self.texts[self.codes[rows[0]]][:60]
         raise UserError(f"{self.locate(rows[0])}, column '{self.name}': '{text}' {problem}{others}")
 

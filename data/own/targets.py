@@ -103,28 +103,29 @@ def _guess(column: Column) -> Kind:
     return "multiclass" if in_a_row and 3 <= len(distinct) <= min(MAX_GUESSED_CLASSES, count // 2) else "regression"
 
 
-def _refuse_strays(column: Column) -> None:
-    """A slip must not become a class, or turn classes into a quantity."""
-    if column.counts[column.is_present].sum() < ROWS_TO_JUDGE:
-        return
+def _strays(column: Column) -> Array:
+    """The texts that look like slips, which must not become a class, or turn classes into a quantity."""
+    judged = column.counts[column.is_present].sum() >= ROWS_TO_JUDGE
     if (values := _values(column)) is None:
         words = _words(column)
-        strays = np.array([words[key] == 1 for key in column.keys]) & (2 < len(words) <= len(column.codes) // 2)
-    else:
-        strays = column.is_present & (values != 0) & (values != 1) & (0 in values and 1 in values)
-    if strays.any() and (values is None or column.counts[strays].sum() <= MAX_STRAYS):
-        column.refuse(strays, "is unlike the other labels. Correct it or, if it is right, name the --task.")
+        return np.array(
+            [judged and words[key] == 1 and 2 < len(words) <= len(column.codes) // 2 for key in column.keys]
+        )
+    strays: Array = column.is_present & (values != 0) & (values != 1)
+    return strays & (judged and 0 in values and 1 in values and column.counts[strays].sum() <= MAX_STRAYS)
 
 
 def _task(columns: list[Column], named: bool, origin: str) -> Kind:
     kinds = {column.name: _guess(column) for column in columns if column.is_present.any()}
     found = set(kinds.values())
-    numbers_only = all(_values(column) is not None for column in columns)
-    for column in columns if "binary" in found or len(columns) == 1 else ():
-        _refuse_strays(column)
+    others = [column for column in columns if kinds.get(column.name, "binary") != "binary"]
+    if others and all(_strays(column).any() for column in others):
+        others[0].refuse(
+            _strays(others[0]), "is unlike the other labels. Correct it or, if it is right, name the --task."
+        )
     if len(columns) == 1 or found == {"binary"}:
         return next(iter(found), "regression")
-    if "binary" not in found and numbers_only:
+    if "binary" not in found and all(_values(column) is not None for column in columns):
         return "regression"  # Beside others, a few whole numbers are counts.
     groups = "; ".join(f"{kind}: {listed([x for x in kinds if kinds[x] == kind], 4)}" for kind in sorted(found))
     remedy = (

@@ -92,6 +92,7 @@ def test_the_task_is_told_from_the_labels(read, cells, task, classes, first):
         ({"y": changed(["yes", "no"] * 15, 6, "yse")}, {}, "row 8.* unlike the other labels"),
         ({"y": [">10", ">10", "1.5"] * 10}, {"target": "y"}, "row 2.* is not a number"),
         ({"a": FLAGS, "b": QUANTITY}, {}, r"\(binary: a; regression: b\). Name those to predict with --target"),
+        ({"a": FLAGS, "b": changed(FLAGS, 6, "2"), "c": QUANTITY}, {}, "Name those to predict with --target"),
         ({"y": QUANTITY}, {"task": "binary"}, "30 classes"),
         ({"y": ["1"] * 30}, {}, "same label"),
         ({"value": QUANTITY}, {"target": "valeu"}, "Did you mean 'value'"),
