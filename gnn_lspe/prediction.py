@@ -108,12 +108,8 @@ class Model:
             raise UserError(f"This run learned from molecules, and {source.name} holds plain graphs. Give it SMILES.")
         for rows, block in read_blocks(source, Converter(vocabulary, True, _smiles if with_smiles else None)):
             errors = [block.unread.get(place, "") for place in range(len(rows))]
-            done = Predicted(
-                rows,
-                np.full((len(rows), width), np.nan),
-                errors,
-                dict(zip(block.read.tolist(), block.described, strict=False)),
-            )
+            smiles = dict(zip(block.read.tolist(), block.described, strict=False))
+            done = Predicted(rows, np.full((len(rows), width), np.nan), errors, smiles)
             if len(block.graphs):
                 self._fill(done, with_constants(block.graphs, self.info), block.read)
             yield done

@@ -41,11 +41,11 @@ class Request:
     def departures(self) -> dict[str, str]:
         """How it departs from the table's own protocol: a word for file names, and a sentence."""
         changes = ", ".join(f"{key} = {value}" for key, value in self.overrides.items())
+        tag = hashlib.sha256(changes.encode()).hexdigest()[:6]
         every = {
             "quick": self.quick and f"Shortened: at most {QUICK_EPOCHS} epochs. It does not reproduce the table.",
             "small": self.small and "With the small bundled encoders in place of the published GPSE, GPSE- and GPSE+.",
-            f"changed-{hashlib.sha256(changes.encode()).hexdigest()[:6]}": changes
-            and f"Not the table's own protocol: {changes}.",
+            f"changed-{tag}": changes and f"Not the table's own protocol: {changes}.",
         }
         return {word: sentence for word, sentence in every.items() if sentence}
 
@@ -123,13 +123,9 @@ def unfinished(planned: list[Entry]) -> dict[Path, tuple[str, Job]]:
 
 
 def duration(seconds: float) -> str:
-    return (
-        f"{seconds / 3600:,.1f} h"
-        if seconds >= 3600
-        else f"{seconds / 60:.0f} min"
-        if seconds >= 90
-        else f"{seconds:.0f} s"
-    )
+    if seconds >= 3600:
+        return f"{seconds / 3600:,.1f} h"
+    return f"{seconds / 60:.0f} min" if seconds >= 90 else f"{seconds:.0f} s"
 
 
 def dry_run(waiting: list[tuple[str, Job]], machine: Callable[[Config], Machine], at_once: int) -> Iterator[str]:

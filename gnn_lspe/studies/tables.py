@@ -75,6 +75,10 @@ def find_table(name: str) -> Table:
         raise UserError(f"{path}: {problem['loc'][0]}: {problem['msg']}. See docs/reproducing.md.") from error
     if (table.measure in PAIRED) != (table.against is not None):
         raise UserError(f"{path}: `against` goes with the measures {' and '.join(PAIRED)}, which need it.")
+    if len(set(table.seeds)) < len(table.seeds):
+        raise UserError(f"{path}: `seeds` lists a seed twice. Remove one.")
+    if table.measure.endswith("rwpe") and not all(k in range(1, 1025) for k in table.vary.get("k") or [0]):
+        raise UserError(f"{path}: this measure needs `vary: {{k: [...]}}`, with whole numbers from 1 to 1024.")
     return table
 
 
