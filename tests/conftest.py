@@ -27,10 +27,18 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Each paper's tests go to one process, so that each kernel is compiled once."""
+    """Each paper's tests go to one process, so that each kernel is compiled once.
+
+    The study's are quicker, so its process then takes some that need both papers' kernels.
+    """
+
+    def in_file(item, *words):
+        return any(word in item.nodeid.partition("::")[0] for word in words)
+
+    later = ("test_own_", "test_inputs", "tests/studies", "tests/train")
+    items.sort(key=lambda item: in_file(item, *later))
     for item in items:
-        study = any(word in item.nodeid.partition("::")[0] for word in ("gpse", "study"))
-        item.add_marker(pytest.mark.xdist_group("study" if study else "lspe"))
+        item.add_marker(pytest.mark.xdist_group("study" if in_file(item, "gpse", "study", *later) else "lspe"))
 
 
 @pytest.fixture(autouse=True, scope="session")

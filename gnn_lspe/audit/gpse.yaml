@@ -32,12 +32,13 @@ G3:
   paper: Reads the gap between training and test error as generalisation (section 5.3).
   code: >-
     The training error is gathered during the pass, with dropout on and the weights moving. On ZINC only GPSE has input
-    dropout, of 0.5, which raises its training error and narrows its gap.
+    dropout, of 0.5.
   where: [gpse graphgym/train/custom_train.py:46, gpse graphgym/train/custom_train.py:101]
   rows: Tables 3, 4 and 5.
   touches: [original=study]
   ours: "`train` is scored in evaluation mode. The study's figure is under `original` in `result.json`."
-  read: All. The size of the effect on the tables is not measured.
+  read: Both.
+  inferred: That this raises GPSE's training error and narrows its gap. The effect on the tables is not measured.
 G4:
   title: The GPS column mixes two architectures
   kind: option

@@ -61,7 +61,11 @@ def g2() -> Numbers:
 
 
 def g3() -> Numbers:
-    return Case("zinc-GIN+smallGPSE").losses_in_both_modes()
+    changes = {}
+    for encoding in ("RWSE", "smallGPSE"):
+        during, without = Case(f"zinc-GIN+{encoding}").losses_in_both_modes().values()
+        changes[f"How far the training loss moves without dropout, {encoding}"] = abs(during - without)
+    return changes
 
 
 def g4() -> Numbers:

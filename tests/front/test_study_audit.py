@@ -65,7 +65,7 @@ EXPECTED = {
     "L45": [approx(0.79, abs=0.01)],
     "G1": [0, SOME],
     "G2": [2, 1],
-    "G3": lambda during, after: during > after,
+    "G3": [ZERO, SOME],
     "G4": [257_317, 424_049, Between(250_000, 260_000)],
     "G5": [ZERO, SOME, SOME],
     "G6": [256, 64, 0.5, 0.3, 0.001, 0.003],
