@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from gnn_lspe.data.graphs import Array, Graphs
+from gnn_lspe.data.jit import HAS_BFLOAT16
 
 Backend = Literal["fast", "dgl", "torch"]
 Derived = TypeVar("Derived")
@@ -22,17 +23,20 @@ class Batch:
 
     Index work happens on the host, so a step on a GPU never waits for a result.
     `backend` is `fast` (fused CPU kernels), `dgl` (`dgl.ops`) or `torch` (index tensors, any device).
+    With `bf16`, kernels round the factors of their large products to bfloat16, if the processor has it.
     """
 
     graphs: Graphs
     backend: Backend = "fast"
     device: torch.device = CPU
     dtype: torch.dtype = torch.float32
+    bf16: bool = False
     _derived: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         if self.device.type != "cpu" or self.dtype not in (torch.float32, torch.float64):
             self.backend = "torch"
+        self.bf16 = self.bf16 and HAS_BFLOAT16 and self.dtype == torch.float32
 
     def tensor(self, array: Array) -> Tensor:
         """`array` on the batch's device, as its float type or as int64."""

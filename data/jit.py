@@ -8,6 +8,7 @@ from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
+import llvmlite.binding
 import numba
 import torch
 from filelock import FileLock
@@ -16,6 +17,9 @@ from numba.core.caching import FunctionCache
 from gnn_lspe.data.files import cache_dir
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+HAS_AVX512, HAS_BFLOAT16 = (
+    bool(llvmlite.binding.get_host_cpu_features().get(name)) for name in ("avx512f", "avx512bf16")
+)
 
 
 @cache

@@ -119,6 +119,7 @@ def _add_config(parser: argparse.ArgumentParser, weights_help: str) -> None:
 def _add_run(parser: argparse.ArgumentParser, command: str) -> None:
     parser.set_defaults(command=command)
     parser.add_argument("--resume", type=Path, metavar="RUN", help="continue this run from its last epoch")
+    parser.add_argument("--precision", metavar="NAME", help="of products in training: float32 (the default) or bf16")
     _add_config(parser, "start from a run, a checkpoint, or a state_dict of the original")
 
 

@@ -42,7 +42,7 @@ def _settings(pairs: list[str], flag: str = "--set", example: str = "net_params.
 def _overrides(args: Namespace) -> dict[str, Any]:
     overrides = {
         key: value
-        for name, key in (CONFIG_FLAGS | DATA_FLAGS | {"follow": "follow"}).items()
+        for name, key in (CONFIG_FLAGS | DATA_FLAGS | {"follow": "follow", "precision": "params.precision"}).items()
         if (value := getattr(args, name, None)) is not None
     }
     if args.data and args.dataset:

@@ -39,6 +39,17 @@ class StackLayer(NodeLayer):
         return ops.finish(update, self.norm, True, self.rate(self.dropout), self.unit, skip)
 
 
+class Residual(NodeLayer):
+    """h' = h + dropout(conv(h))."""
+
+    def __init__(self, conv: NodeLayer, dropout: float) -> None:
+        super().__init__()
+        self.conv, self.dropout = conv, dropout
+
+    def equations(self, ops: NodeOps[Nodes], h: Nodes, e: EdgeTable | None) -> Nodes:
+        return ops.finish(self.conv.equations(ops, h, e), dropout=self.rate(self.dropout), skip=h)
+
+
 class Stack(NodeLayer):
     """An optional input layer, then `layers`, then with `unit` a last scaling of each row to length 1."""
 

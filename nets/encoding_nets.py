@@ -8,6 +8,7 @@ from gnn_lspe.data.batch import Batch
 from gnn_lspe.data.encodings import ENCODINGS
 from gnn_lspe.data.encodings.adjacency import pair_offsets
 from gnn_lspe.data.encodings.interface import Options
+from gnn_lspe.data.graphs import Array
 from gnn_lspe.layers.edge_table import EdgeTable
 from gnn_lspe.layers.ops.primitives import aggregate, from_senders, gather, scatter
 
@@ -57,6 +58,12 @@ class PairNet(nn.Module):
         return torch.cat([own, total / g.tensor(sizes[:, None])], dim=1)
 
 
+def _distinct_rows(table: Array) -> tuple[Array, Array]:
+    """A row of each kind, and each row's kind. By a 64-bit hash, as sorting whole rows would take a tenth of a step."""
+    factors = np.random.default_rng(0).integers(2**64, size=table.shape[1], dtype=np.uint64) | np.uint64(1)
+    return np.unique(table.view(np.uint32) @ factors, return_index=True, return_inverse=True)[1:]
+
+
 class EdgeEncodingMap(nn.Linear):
     """Adds a linear map of an encoding to the edges' features. An edge j -> i takes P_ij from one on pairs."""
 
@@ -70,5 +77,8 @@ class EdgeEncodingMap(nn.Linear):
         if encoding.on == "pairs":
             first, size = (x.repeat(graphs.num_edges) for x in (pair_offsets(graphs)[:-1], graphs.num_nodes))
             values = values[first + graphs.dst * size + graphs.src]
-        rows = e.per_edge(g) + self(g.tensor(values))
-        return EdgeTable(torch.cat([e.rows[:1], rows]), g.tensor(np.arange(1, len(rows) + 1)))
+        # Molecules have few different edges, and each layer pays for every row of the table.
+        first, index = _distinct_rows(np.hstack([graphs.edge_feat, values], dtype=np.float32))
+        first = np.resize(first, 1 << len(first).bit_length() if len(first) else 0)  # Few sizes need few plans.
+        rows = gather(g, e.rows, e.index[g.tensor(first)]) + self(g.tensor(values[first]))
+        return EdgeTable(torch.cat([e.rows[:1], rows]), g.tensor(index + 1))

@@ -5,13 +5,17 @@ from typing import Any
 from torch import nn
 
 from gnn_lspe.data.catalogue import DatasetInfo
+from gnn_lspe.nets.gated_gine_net import GatedGINENet
 from gnn_lspe.nets.OGBMOL_graph_classification.load_net import NETS as OGBMOL_NETS
 from gnn_lspe.nets.predictor import DataShape, Predictor
 from gnn_lspe.nets.study_nets import NETS as STUDY_NETS
 from gnn_lspe.nets.ZINC_graph_regression.load_net import NETS as ZINC_NETS
 
 Net = Predictor[Any]
-NETS: dict[str, dict[str, type[Net]]] = {"ZINC": {**ZINC_NETS, **STUDY_NETS}, "OGBMOL": {**OGBMOL_NETS, **STUDY_NETS}}
+NETS: dict[str, dict[str, type[Net]]] = {
+    "ZINC": {**ZINC_NETS, **STUDY_NETS, "GatedGINE": GatedGINENet},
+    "OGBMOL": {**OGBMOL_NETS, **STUDY_NETS, "GatedGINE": GatedGINENet},
+}
 
 
 def gnn_model(

@@ -108,8 +108,11 @@ class Predictor(nn.Module, Generic[Params]):
     def readout_head(self) -> nn.Module:
         raise NotImplementedError
 
+    def pooled(self, g: Batch, h: Tensor) -> Tensor:
+        return pool(g, h, self.params.readout)
+
     def read_out(self, g: Batch, h: Tensor) -> Tensor:
-        scores: Tensor = self.readout_head(h if self.shape.on_nodes else pool(g, h, self.params.readout))
+        scores: Tensor = self.readout_head(h if self.shape.on_nodes else self.pooled(g, h))
         return scores * self.target_deviation + self.target_mean if self.shape.scales_targets else scores
 
     def output(self, g: Batch, h: Tensor, p: Any, positional: Tensor | None, rate: float = 0.0) -> Output:

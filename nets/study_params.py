@@ -68,6 +68,11 @@ class StackParams(StudyParams):
         return super().code_options() | {"l2_norm": True}
 
 
+class GatedGINEParams(StudyParams):
+    readout: Literal["mean", "sum", "max", "sum+mean"] = "sum+mean"  # type: ignore[assignment]
+    pe_batch_norm: bool = False
+
+
 class AttentionParams(StudyParams):
     n_heads: Depth = 4
     attention_dropout: Rate = 0.0

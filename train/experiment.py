@@ -19,7 +19,7 @@ from gnn_lspe.data.errors import UserError
 from gnn_lspe.data.graphs import Array, random_split
 from gnn_lspe.nets.load_net import Net, gnn_model
 from gnn_lspe.nets.predictor import Output
-from gnn_lspe.nets.study_params import StudyParams
+from gnn_lspe.nets.study_params import GatedGINEParams, StudyParams
 from gnn_lspe.train.config import Config
 from gnn_lspe.train.metrics import Score, score
 from gnn_lspe.train.passes import Learner
@@ -160,7 +160,8 @@ class Experiment(Learner):
         if self.own:
             self.task = self._own_task()
         elif isinstance(net_params, StudyParams):
-            self.task = StudyTask(self.task.metric, self.task, self._study_label_scale())
+            has_original = not isinstance(net_params, GatedGINEParams)
+            self.task = StudyTask(self.task.metric, self.task, self._study_label_scale(), has_original)
 
     def _own_task(self) -> Task:
         info, params = self.config.info, self.config.params

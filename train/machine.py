@@ -2,6 +2,8 @@
 
 import ctypes
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 from typing import get_args
@@ -54,8 +56,19 @@ class Machine:
         backend = backend or ("torch" if kind == "cuda" else "fast")
         return cls(device, backend, threads or torch.get_num_threads(), team.size())
 
-    def batch(self, graphs: Graphs) -> Batch:
-        return Batch(graphs, self.backend, torch.device(self.device))
+    def batch(self, graphs: Graphs, bf16: bool = False) -> Batch:
+        return Batch(graphs, self.backend, torch.device(self.device), bf16=bf16)
+
+
+@contextmanager
+def tensor_cores() -> Iterator[None]:
+    """Let CUDA round the factors of float32 products to TF32, which is its form of what our kernels do in bfloat16."""
+    matmul = torch.backends.cuda.matmul
+    before, matmul.fp32_precision = matmul.fp32_precision, "tf32"
+    try:
+        yield
+    finally:
+        matmul.fp32_precision = before
 
 
 def keep_freed_memory() -> None:

@@ -1,4 +1,4 @@
-"""The originals' optimisers and schedules: Adam or AdamW, with a rate cut on plateaus or a warm-up and a cosine.
+"""Adam, AdamW or Muon, with a rate cut on plateaus or a warm-up and a cosine.
 
 This calls torch's fused Adam directly. `torch.optim.Optimizer`, which its schedulers need, imports
 the compiler stack, adding 1.5 s to every start, and takes twice as long per step.
@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from gnn_lspe.train.config import Params
+from gnn_lspe.train.muon import muon_step
 
 MOMENTS = ("exp_avg", "exp_avg_sq", "step")
 IDLE_RATE = 1e-6  # The share of the rate at which the study's warm-up starts (G18).
@@ -24,10 +25,12 @@ class Schedule:
     bad_epochs: int = 0
 
 
-class Adam:
+class Optimiser:
     def __init__(self, net: nn.Module, params: Params) -> None:
         self.params, self.schedule = params, Schedule(params.init_lr)
         self.parameters = dict(net.named_parameters())
+        hidden = {name for name, x in self.parameters.items() if x.dim() == 2 and ".layers." in f".{name}"}
+        self.by_muon = hidden if params.optimizer == "muon" else set()
         self.steps = torch.zeros(len(self.parameters), device=next(net.parameters()).device)
         self.state = {
             name: (torch.zeros_like(tensor), torch.zeros_like(tensor), step)
@@ -41,12 +44,15 @@ class Adam:
     @torch.no_grad()
     def step(self) -> None:
         """Parameters without a gradient are skipped, so they do not decay."""
-        rows = [(x, x.grad, *self.state[name]) for name, x in self.parameters.items()]
-        self.steps += torch.tensor([row[1] is not None for row in rows]).to(self.steps.device, non_blocking=True)
-        parameters, grads, means, squares, steps = zip(*(row for row in rows if row[1] is not None), strict=True)
+        rows = {name: (x, x.grad, *self.state[name]) for name, x in self.parameters.items() if x.grad is not None}
+        self.steps += torch.tensor([name in rows for name in self.parameters]).to(self.steps.device, non_blocking=True)
         if limit := self.params.clip_grad_norm:
-            torch._foreach_mul_(grads, (limit / (torch.stack(torch._foreach_norm(grads)).norm() + 1e-6)).clamp(max=1))
-        (torch._fused_adamw_ if self.params.optimizer == "adamw" else torch._fused_adam_)(
+            every = [row[1] for row in rows.values()]
+            torch._foreach_mul_(every, (limit / (torch.stack(torch._foreach_norm(every)).norm() + 1e-6)).clamp(max=1))
+        matrices = [rows.pop(name) for name in list(rows) if name in self.by_muon]
+        muon_step(matrices, self.schedule.lr, self.params.weight_decay)
+        parameters, grads, means, squares, steps = zip(*rows.values(), strict=True)
+        (torch._fused_adam_ if self.params.optimizer == "adam" else torch._fused_adamw_)(
             parameters, grads, means, squares, [], steps, lr=self.schedule.lr, weight_decay=self.params.weight_decay,
             beta1=0.9, beta2=0.999, eps=1e-8, amsgrad=False, maximize=False,
         )  # fmt: skip

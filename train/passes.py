@@ -17,9 +17,9 @@ from gnn_lspe.data.data import Dataset
 from gnn_lspe.data.graphs import Array
 from gnn_lspe.train import team
 from gnn_lspe.train.config import Config
-from gnn_lspe.train.machine import Machine, keep_freed_memory
+from gnn_lspe.train.machine import Machine, keep_freed_memory, tensor_cores
 from gnn_lspe.train.metrics import Score
-from gnn_lspe.train.optimiser import Adam
+from gnn_lspe.train.optimiser import Optimiser
 from gnn_lspe.train.task import Task
 from gnn_lspe.train.tensor_file import Tensors
 
@@ -102,7 +102,7 @@ class Learner:
         self.load(data_dir)
         torch.manual_seed(config.params.seed)
         self.net = self.build().to(machine.device)
-        self.optimizer = Adam(self.net, config.params)
+        self.optimizer = Optimiser(self.net, config.params)
         keep_freed_memory()
 
     def load(self, data_dir: Path | None) -> None:
@@ -151,8 +151,13 @@ class Learner:
     def steps_per_epoch(self) -> int:
         return -(-len(self.train_indices) // self.config.params.batch_size)
 
+    @property
+    def _in_bf16(self) -> bool:
+        """Evaluation stays in float32, so that a score is that of the stored net on any machine."""
+        return self.config.params.precision == "bf16" and self.net.training
+
     def _batch(self, indices: Array) -> Batch:
-        return self.machine.batch(self.data.graphs.select(indices))
+        return self.machine.batch(self.data.graphs.select(indices), self._in_bf16)
 
     @cached_property
     def _replica(self) -> Any:
@@ -180,7 +185,7 @@ class Learner:
         indices: Any = self.train_indices
         batches = list(DataLoader(indices, self.config.params.batch_size, shuffle=True, collate_fn=np.array))
         done = Pass(self.new_tally(indices))
-        with team.own_randomness(self.machine.device):
+        with team.own_randomness(self.machine.device), tensor_cores() if self._in_bf16 else nullcontext():
             for batch in batches:
                 self._step(batch, done)
                 after_step()

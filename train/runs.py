@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gnn_lspe.data.errors import UserError
+from gnn_lspe.data.jit import HAS_BFLOAT16
 from gnn_lspe.nets.load_net import count_parameters
 from gnn_lspe.train import team
 from gnn_lspe.train.checkpoint import Checkpoint
@@ -163,6 +164,10 @@ def _train(folder: RunFolder, experiment: Learner, origin: Origin) -> Result:
         log.info("Following the original code where it departs from the paper. --follow paper switches.")
     elif not config.own_data:
         log.info("Following the paper where the original code departs from it. --follow code switches.")
+    # PNA's many small products lose more by rounding than they gain.
+    rounds = machine.device != "cpu" or (HAS_BFLOAT16 and machine.backend == "fast" and config.model != "PNA")
+    if config.params.precision == "bf16" and not rounds:
+        log.warning("Training in float32: bf16 needs AVX-512 BF16, the fast backend, and a model other than PNA.")
     if config.dataset == "DEMO":
         log.info("This is a demo on molecules that ship with RDKit. It is not ZINC, and its scores do not compare.")
     with _resumable(folder):

@@ -15,11 +15,14 @@ class StudyTask(Task):
 
     inner: Task
     label_scale: float = 1.0
+    has_original: bool = True
 
     def loss(self, scores: Tensor, labels: Tensor) -> Tensor:
         return self.inner.loss(scores, labels)
 
     def original_result(self, history: list[Epoch], score_train: Callable[[], float | None]) -> dict[str, Any] | None:
+        if not self.has_original:
+            return None
         best = self.best(history)
         scores = {split: best[split] and best[split] / self.label_scale for split in ("train", "valid", "test")}
         rescaled = "; labels scaled by a few hundred graphs' deviation" * (self.label_scale != 1)

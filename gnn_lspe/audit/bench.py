@@ -20,7 +20,7 @@ from gnn_lspe.data.readers.demo import demo_file, penalised_logp
 from gnn_lspe.data.zinc_vocabulary import zinc_graph
 from gnn_lspe.nets.load_net import count_parameters, gnn_model
 from gnn_lspe.train.experiment import objective, task_for
-from gnn_lspe.train.optimiser import Adam
+from gnn_lspe.train.optimiser import Optimiser
 
 Numbers = dict[str, float]  # By label, in the order in which they are printed.
 SIDES = ("code", "paper")
@@ -84,7 +84,7 @@ class Case:
         return {name: x.grad.clone() for name, x in self.net.named_parameters() if x.grad is not None}
 
     def train(self, steps: int, after_step: Callable[[], object] = lambda: None) -> None:
-        optimizer = Adam(self.net, self.config.params.model_copy(update={"init_lr": 3e-3}))
+        optimizer = Optimiser(self.net, self.config.params.model_copy(update={"init_lr": 3e-3}))
         for _ in range(steps):
             self.net.train()
             self.gradients()

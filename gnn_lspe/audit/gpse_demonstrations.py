@@ -21,7 +21,7 @@ from gnn_lspe.data.encodings.laplacian import eigenpairs
 from gnn_lspe.data.graphs import Graphs, random_split
 from gnn_lspe.nets.load_net import count_parameters
 from gnn_lspe.train.experiment import with_split
-from gnn_lspe.train.optimiser import Adam
+from gnn_lspe.train.optimiser import Optimiser
 from gpse.graphlog import GraphLog
 from gpse.heads import GPSENet, Targets
 from gpse.loss import mean_absolute_error, pretraining_loss
@@ -166,7 +166,7 @@ def g16() -> Numbers:
 def g18() -> Numbers:
     numbers = {}
     for side in SIDES:
-        optimizer = Adam(torch.nn.Linear(1, 1), load_config("gpse_molpcba", {"follow": side}).params)
+        optimizer = Optimiser(torch.nn.Linear(1, 1), load_config("gpse_molpcba", {"follow": side}).params)
         optimizer.start_epoch(0)
         numbers[f"Rate of pre-training's first epoch, {side}"] = optimizer.schedule.lr
     return numbers

@@ -18,7 +18,7 @@ from gnn_lspe.data.graphs import Array, Graphs
 from gnn_lspe.nets.load_net import count_parameters, gnn_model
 from gnn_lspe.nets.positional import centre_and_normalise
 from gnn_lspe.train.experiment import training_indices
-from gnn_lspe.train.optimiser import Adam
+from gnn_lspe.train.optimiser import Optimiser
 from gnn_lspe.train.passes import Pass
 from gnn_lspe.train.task import masked_mean
 from gnn_lspe.train.train_ZINC_graph_regression import ZincRegression
@@ -200,7 +200,7 @@ def l23() -> Numbers:
 
 
 def l24() -> Numbers:
-    optimizer, epochs = Adam(torch.nn.Linear(1, 1), load_config("GatedGCN_ZINC_LSPE").params), 0
+    optimizer, epochs = Optimiser(torch.nn.Linear(1, 1), load_config("GatedGCN_ZINC_LSPE").params), 0
     while not optimizer.exhausted:
         optimizer.end_epoch(1.0)
         epochs += 1

@@ -18,7 +18,7 @@ from gnn_lspe.nets.load_net import Net, gnn_model
 from gnn_lspe.nets.params import GraphiTParams
 from gnn_lspe.train.config import resolve
 from gnn_lspe.train.experiment import objective, task_for
-from gnn_lspe.train.optimiser import Adam
+from gnn_lspe.train.optimiser import Optimiser
 from gnn_lspe.train.weights import fit_chirality_rows, load_weights
 
 RECOMPUTED_INPUT_TOLERANCE = 1e-5
@@ -82,7 +82,7 @@ class Recording:
         yield recorded("eval_output", output.scores, for_outputs)
         yield recorded("eval_loss", objective(net, task, g, output), for_totals)
 
-        optimizer, losses = Adam(net.train(), self.config.params), []
+        optimizer, losses = Optimiser(net.train(), self.config.params), []
         for step in range(ADAM_STEPS):
             optimizer.zero_grad()
             output = net(g)

@@ -19,7 +19,7 @@ from gnn_lspe.data.graphs import Array, Graphs
 from gnn_lspe.nets.load_net import gnn_model
 from gnn_lspe.nets.trunk import Trunk
 from gnn_lspe.train.experiment import mean_log_degree, objective, task_for
-from gnn_lspe.train.optimiser import Adam
+from gnn_lspe.train.optimiser import Optimiser
 from gnn_lspe.train.weights import fit_chirality_rows, load_weights
 from gpse.heads import GPSENet, Targets
 from gpse.loss import pretraining_loss
@@ -51,7 +51,7 @@ def _train(
     outcome: Outcome, net: nn.Module, job: Job, trace: Trace, gradients: dict[str, Tensor],
     loss: Callable[[int], Tensor], tolerance: float,
 ) -> None:  # fmt: skip
-    optimizer = Adam(net.train(), job.config.params)
+    optimizer = Optimiser(net.train(), job.config.params)
     for step in range(len(tensors_under(trace, "loss"))):
         optimizer.zero_grad()
         ours, theirs = loss(step), trace[f"loss/{step}"]

@@ -13,7 +13,7 @@ from gnn_lspe.train.config import Config
 from gnn_lspe.train.experiment import split_data
 from gnn_lspe.train.machine import Machine
 from gnn_lspe.train.members import members
-from gnn_lspe.train.optimiser import Adam
+from gnn_lspe.train.optimiser import Optimiser
 
 STEPS = 3
 EVALUATION_COST = 1 / 3  # Of a training step, which also goes backward.
@@ -25,7 +25,7 @@ def seconds(config: Config, machine: Machine, data_dir: Path | None) -> float:
         raise UserError(f"{config.dataset} is not downloaded yet.")
     data, params, random = split_data(config, data_dir), config.params, np.random.default_rng(0)
     net = gnn_model(config.model, config.net_params, config.info).to(machine.device)
-    optimizer, size, times = Adam(net, params), min(params.batch_size, len(data.split["train"])), []
+    optimizer, size, times = Optimiser(net, params), min(params.batch_size, len(data.split["train"])), []
     for _ in range(1 + STEPS):  # The first may compile.
         graphs = data.graphs.select(random.choice(data.split["train"], size))
         graphs = replace(graphs, pos_enc=random.random((graphs.node_offsets[-1], net.encoding_width), np.float32))

@@ -40,6 +40,12 @@ lspe-effects:
   seeds: *lspe_seeds
   rows: ["short_ZINC_{NoPE,NoPE_with_norm,LSPE,LSPE_without_norm,LSPE_code_loss,LSPE_scaled_loss,LSPE_paper_loss}"]
   notes: ["Shortened: a cosine schedule of 20 epochs. The paper has no such table."]
+best-ablation:
+  title: What each part of the best ZINC recipe is worth, as validation MAE
+  seeds: [1, 2]
+  rows: ["short_best_{recipe,adamw,bf16,no_encoding,no_rings,no_walks,no_edge_rings,lspe,sum,mean,GPS}"]
+  measure: valid
+  notes: ["Shortened: 20 epochs. The papers have no such table."]
 
 study-1:
   title: The GPSE study, Table 1. Test accuracy in % on the expressivity sets, over five folds

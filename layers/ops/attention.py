@@ -33,7 +33,7 @@ def _plan(g: Batch, rule: PairRule, index: Tensor, rows: int, shares: int) -> _P
     count = shares * max(1, g.num_nodes // (shares * NODES_PER_RUN))
     bounds = even_runs(dense.offsets + PAIRS_PER_PROJECTION * nodes, count)
     runs = np.stack([bounds[:-1], bounds[1:]], axis=1).reshape(shares, -1, 2)
-    return (nodes, dense.offsets, kinds, dense.weights), runs, np.diff(nodes[bounds]).max()
+    return (nodes, dense.offsets, kinds, dense.weights, g.bf16), runs, np.diff(nodes[bounds]).max()
 
 
 @cache

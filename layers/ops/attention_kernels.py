@@ -15,7 +15,8 @@ from gnn_lspe.layers.ops.simd import LANES, add_to, exp, full, if_equal, load, m
 
 LOGIT_LIMIT = 5.0
 SOFTMAX_EPS = 1e-6
-Pairs = tuple[Array, Array, Array, Array]  # Node offsets, pair offsets, kinds, weights.
+# Each graph's first node and first pair; each pair's kind and weight; whether the batch's products are in bfloat16.
+Pairs = tuple[Array, Array, Array, Array, bool]
 
 
 @kernel
@@ -29,7 +30,7 @@ def _attend(
     pairs: Pairs,
     g: int,
 ) -> None:
-    nodes, first_pairs, kinds, weights = pairs
+    nodes, first_pairs, kinds, weights, _ = pairs
     width, heads, zero = out.shape[1], inverse_total.shape[1], full(out, 0.0)
     top, size = nodes[g], nodes[g + 1] - nodes[g]
     for head in range(0, heads, LANES):
@@ -65,7 +66,7 @@ def _forward_share(
     for run in range(len(runs)):
         first, last = runs[run, 0], runs[run, 1]
         top, bottom = pairs[0][first], pairs[0][last]
-        product(projected[top:bottom], zeros, x[top:bottom], weight, projected[top + TILE_ROWS :])
+        product(projected[top:bottom], zeros, x[top:bottom], weight, projected[top + TILE_ROWS :], pairs[4])
         for g in range(first, last):
             _attend(out, inverse_total, logits, projected, table, balance, pairs, g)
 
@@ -86,7 +87,7 @@ def _attend_backward(
     logits: Array, projected: Array, table: Array, balance: Array, pairs: Pairs, g: int,
 ) -> None:  # fmt: skip
     """Row 0 of `d_projected` is node `origin`."""
-    nodes, first_pairs, kinds, weights = pairs
+    nodes, first_pairs, kinds, weights, _ = pairs
     width, heads, zero = out.shape[1], inverse_total.shape[1], full(out, 0.0)
     top, size = nodes[g], nodes[g + 1] - nodes[g]
     d_joined = d_apart = zero
@@ -148,8 +149,8 @@ def _backward_share(
                 pairs,
                 g,
             )
-        product(dx[top:bottom], zeros, d_projected, weight, x[top:])
-        product(d_weight, d_weight, d_projected[: bottom - top].T, x[top:bottom], projected[bottom:])
+        product(dx[top:bottom], zeros, d_projected, weight, x[top:], pairs[4])
+        product(d_weight, d_weight, d_projected[: bottom - top].T, x[top:bottom], projected[bottom:], pairs[4])
 
 
 @parallel_kernel

@@ -77,7 +77,7 @@ class _GatedLayers(torch.autograd.Function):
         depth, width = len(weights), round_up(max(settings.in_dim, settings.out_dim))
         spans, heights = chunks(g, workers(), NODES_PER_CHUNK), [len(x) for x in streams]
         scale = g.size_norm[:, 0] if settings.graph_norm else weights.new_ones(g.num_nodes)
-        graph, dropout = (*g.endpoints, view(scale)), (settings.dropout, dropout_seed(settings.dropout))
+        graph, dropout = (*g.endpoints, view(scale), g.bf16), (settings.dropout, dropout_seed(settings.dropout))
         kept = depth if keep else 1
         states, updates = (workspace(weights, count, sum(heights), width) for count in (kept + 1, kept))
         values = workspace(weights, kept, sum(heights) - heights[1], width)

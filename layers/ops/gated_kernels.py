@@ -37,7 +37,8 @@ TARGETS = (GATE, SENDER, RECEIVER, OWN_H, VALUE_H, OWN_P, VALUE_P, OWN_H, VALUE_
 TOTAL, MEAN_H, MEAN_P = GATE, 7, 8
 NODE_SCRATCH = 9
 
-Graph = tuple[Array, Array, Array]  # src, dst, and the factor on each node's update of h.
+# src, dst, the factor on each node's update of h, and whether the batch's products are in bfloat16.
+Graph = tuple[Array, Array, Array, bool]
 
 
 @kernel
@@ -51,7 +52,7 @@ def _spans(chunk: Array, graph: Graph) -> tuple[Span, Span, Span]:
 @kernel
 def _gated_means(scratch: Array, gates: Array, updates: Array, values: Array, graph: Graph, chunk: Array) -> None:
     """From the logits: the gates, one over their sum at each node, and the gate-weighted means of the values."""
-    (src, dst, scale), width = graph, updates.shape[1]
+    (src, dst, scale, _), width = graph, updates.shape[1]
     top, bottom, first, last, nodes = chunk[0], chunk[1], chunk[2], chunk[3], len(scale)
     total, mean_h, mean_p, lspe = scratch[TOTAL], scratch[MEAN_H], scratch[MEAN_P], len(values) > nodes
     for edge in range(first, last):
@@ -82,7 +83,7 @@ def _convolve(
     chunk: Array, graph: Graph, state: Array, weights: Array, biases: Array, updates: Array, values: Array,
     moments: Array, scratch: Array, gates: Array,
 ) -> None:  # fmt: skip
-    (src, dst, scale), spans, width = graph, _spans(chunk, graph), updates.shape[1]
+    (src, dst, scale, bf16), spans, width = graph, _spans(chunk, graph), updates.shape[1]
     (top, bottom), nodes, lspe = spans[H], len(scale), len(values) > len(scale)
     logits, own_h, own_p = updates[spans[E][0] : spans[E][1]], updates[top:bottom], updates[spans[P][0] : spans[P][1]]
     sender, receiver = scratch[SENDER][: bottom - top], scratch[RECEIVER][: bottom - top]
@@ -90,7 +91,7 @@ def _convolve(
     for block in range(len(weights)):
         out, (start, stop) = targets[TARGETS[block]], spans[SOURCES[block]]
         bias = biases[block : block + 1] if block < len(biases) else out
-        product(out, bias, state[start:stop], weights[block], out[2 * TILE_ROWS :])
+        product(out, bias, state[start:stop], weights[block], out[2 * TILE_ROWS :], bf16)
     for edge in range(len(logits)):
         i, j = dst[chunk[2] + edge] - top, src[chunk[2] + edge] - top
         for c in range(0, width, LANES):
@@ -143,7 +144,7 @@ def forward(
 @kernel
 def _gate_backward(d: Array, d_logits: Array, gates: Array, values: Array, graph: Graph, chunk: Array) -> None:
     """From the gradients of OWN_H and OWN_P in `d`, fill those of the other targets there, and add to the logits'."""
-    (src, dst, scale), width = graph, gates.shape[1]
+    (src, dst, scale, _), width = graph, gates.shape[1]
     top, bottom, first, last, nodes = chunk[0], chunk[1], chunk[2], chunk[3], len(scale)
     inverse_total, mean_h, mean_p, lspe = d[TOTAL], d[MEAN_H], d[MEAN_P], len(values) > nodes
     d_sender, d_receiver, d_h, d_value_h, d_p, d_value_p = (
@@ -185,7 +186,7 @@ def _convolve_backward(
     chunk: Array, graph: Graph, grad: Array, state: Array, updates: Array, values: Array, weights: Array, table: Array,
     d_weights: Array, d_biases: Array, residual: bool, d: Array, on_edges: Array,
 ) -> None:  # fmt: skip
-    spans, gates, d_logits = _spans(chunk, graph), on_edges[0], on_edges[1]
+    spans, gates, d_logits, bf16 = _spans(chunk, graph), on_edges[0], on_edges[1], graph[3]
     for s in range(2 + (len(values) > len(graph[2]))):
         finish_backward((d[OWN_H], d_logits, d[OWN_P])[s], grad, updates, table[s], spans[s], ACTIVATIONS[s])
         if not residual:
@@ -196,8 +197,8 @@ def _convolve_backward(
         target, (start, stop) = TARGETS[block], spans[SOURCES[block]]
         d_target = (d_logits if target == GATE else d[target])[: stop - start]
         d_input, d_weight = grad[start:stop], d_weights[block]
-        product(d_input, d_input, d_target, weights[block], state[start:stop])
-        product(d_weight, d_weight, d_target.T, state[start:stop], d_weight[TILE_ROWS:])
+        product(d_input, d_input, d_target, weights[block], state[start:stop], bf16)
+        product(d_weight, d_weight, d_target.T, state[start:stop], d_weight[TILE_ROWS:], bf16)
         if RECEIVER <= block < len(d_biases):  # The gate's three biases have one gradient.
             add_column_sums(d_biases, block, d_target)
 

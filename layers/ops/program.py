@@ -50,7 +50,8 @@ class Recorder(NodeOps[int]):
         self._use(weight, outputs, self.steps[x].dim)
         if bias is not None:
             self._use(bias, outputs)
-        return self._record(pk.LINEAR, x, dim=outputs, flags=pk.WITH_RELU * relu | pk.WITH_BIAS * (bias is not None))
+        flags = pk.WITH_RELU * relu | pk.WITH_BIAS * (bias is not None) | pk.BF16 * self.g.bf16
+        return self._record(pk.LINEAR, x, dim=outputs, flags=flags)
 
     def add(self, x: int, y: int) -> int:
         return self._record(pk.ADD, x, y)

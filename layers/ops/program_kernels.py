@@ -36,7 +36,7 @@ READ, WRITE, LINEAR, ADD, NEIGHBOURS, EDGES, GATED, ATTEND, MEASURE, FINISH = ra
 # COUNT is its heads or its table's rows. Bit k of FRESH is set
 # if it is the first to add to the gradient of its input k.
 OUT, A, B, C, CODE, FLAGS, COUNT, TENSOR, FLAT, PACKED, FRESH = range(11)
-WITH_RELU, WITH_BIAS, NORMALISED, WITH_NORM, BATCH_STATISTICS, WITH_UNIT, WITH_TANH = (1 << bit for bit in range(7))
+WITH_RELU, WITH_BIAS, NORMALISED, WITH_NORM, BATCH_STATISTICS, WITH_UNIT, WITH_TANH, BF16 = (1 << k for k in range(8))
 # The columns of a matrix. PLACE counts columns, into the chunk's own memory if LOCAL and else into the batch's.
 DIM, WIDTH, STRIDE, PLACE, LOCAL = range(5)
 RATE, MOMENTUM, EPS = range(3)  # The columns of a step's numbers.
@@ -89,7 +89,7 @@ def _lay_out(step: Array, matrices: Array, addresses: Array, packed: Array, back
     if step[CODE] == LINEAR:
         weight = _tensor(addresses, step[TENSOR], dim, matrices[step[A], DIM], packed)
         bias, strips = _linear_parts(step, matrices, packed)
-        pack(strips, weight, not backward)
+        pack(strips, weight, not backward, step[FLAGS] & BF16 > 0)
         clear(bias, 1)
         if step[FLAGS] & WITH_BIAS:
             nk.copy_columns(bias, _tensor(addresses, step[TENSOR] + 1, 1, dim, packed))
@@ -120,7 +120,7 @@ def _forward_step(
         nk.copy_columns(ends[memory[4] : memory[5]], a)
     elif code == LINEAR:
         bias, strips = _linear_parts(step, matrices, packed)
-        packed_product(out, bias, a, strips, matrices[step[A], DIM], out[2 * TILE_ROWS :])
+        packed_product(out, bias, a, strips, matrices[step[A], DIM], out[2 * TILE_ROWS :], flags & BF16 > 0)
         if flags & WITH_RELU:
             nk.relu(out)
     elif code == ADD:
@@ -166,10 +166,11 @@ def _backward_step(
     elif code == LINEAR:
         if flags & WITH_RELU:
             nk.keep_positive(grad, _matrix(matrices, step[OUT], memory))
-        outputs, d_bias = matrices[step[OUT], DIM], _linear_parts(step, matrices, d_packed)[0]
-        packed_product(da, zero if step[FRESH] else da, grad, _linear_parts(step, matrices, packed)[1], outputs, a)
+        outputs, d_bias, bf16 = matrices[step[OUT], DIM], _linear_parts(step, matrices, d_packed)[0], flags & BF16 > 0
+        strips = _linear_parts(step, matrices, packed)[1]
+        packed_product(da, zero if step[FRESH] else da, grad, strips, outputs, a, bf16)
         d_weight = _at(d_packed, step[PACKED] + d_bias.size, outputs, a.shape[1])
-        product(d_weight, d_weight, grad.T, a, d_weight[TILE_ROWS:])
+        product(d_weight, d_weight, grad.T, a, d_weight[TILE_ROWS:], bf16)
         if flags & WITH_BIAS:
             add_column_sums(d_bias, 0, grad)
     elif code == ADD:

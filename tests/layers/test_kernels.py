@@ -6,6 +6,7 @@ import torch
 from hypothesis import given, strategies
 
 from gnn_lspe.data.batch import Batch
+from gnn_lspe.data.jit import HAS_BFLOAT16
 from gnn_lspe.layers.ops import product
 from gnn_lspe.layers.ops.dropout import dropout
 from gnn_lspe.layers.ops.simd import exp, load, store, uniform
@@ -42,7 +43,7 @@ def multiply(request):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(product, "WIDE_STRIP", request.param)
         patch.setattr(product, "_wide_tiles", product._tiles(request.param))
-        return numba.njit("void(f8[:, :], f8[:, :], f8[:, :], f8[:, :], f8[:, :])")(product.product.py_func)
+        return numba.njit("void(f8[:, :], f8[:, :], f8[:, :], f8[:, :], f8[:, :], b1)")(product.product.py_func)
 
 
 @given(strategies.integers(0, 20), strategies.integers(1, 400), strategies.integers(1, 20), strategies.booleans())
@@ -53,8 +54,25 @@ def test_product_equals_numpy_and_stays_in_bounds(multiply, rows, terms, strips,
     out, expected = memory[:rows, :-16], memory.copy()
     start = out if in_place else b[:1]
     expected[:rows, :-16] = start + a[:rows, :terms] @ b
-    multiply(out, start, a, b, out)
+    multiply(out, start, a, b, out, False)
     np.testing.assert_allclose(memory, expected, atol=1e-11)
+
+
+@pytest.mark.skipif(not HAS_BFLOAT16, reason="needs a processor with AVX-512 BF16")
+@given(strategies.integers(1, 20), strategies.integers(1, 600), strategies.integers(1, 5), strategies.booleans())
+def test_a_bf16_product_is_that_of_the_factors_as_torch_rounds_them(rows, terms, strips, transposed):
+    torch.manual_seed(0)
+    b, start = torch.randn(terms, 16 * strips), torch.randn(2, 32, 16 * strips)[0]
+    a = (torch.randn(608, 32).T if transposed else torch.randn(32, 608))[:rows, :terms]
+    expected = start[:rows].double() + a.bfloat16().double() @ b.bfloat16().double()
+    packed = np.zeros((strips * terms, product.WIDE_STRIP), np.float32)
+    product.pack(packed, b.numpy(), False, True)
+    for kernel, others in ((product.product, (b.numpy(),)), (product.packed_product, (packed, terms))):
+        out = np.empty((rows, 16 * strips), np.float32)
+        arrays = "float32[:, :], " * 4 + "int64, " * (len(others) - 1)
+        compiled = kernel.compile(f"void({arrays}float32[:, :], boolean)")
+        compiled(out, start.numpy(), a.numpy(), *others, out, True)
+        np.testing.assert_allclose(out, expected, atol=2e-4)
 
 
 def test_dropout_keeps_the_mean_and_masks_the_gradient_alike():

@@ -10,6 +10,7 @@ from hypothesis import given, strategies
 from torch_geometric import nn as pyg
 
 from gnn_lspe.data.batch import Batch
+from gnn_lspe.layers.gated_gine_layer import GatedGINEConv
 from gnn_lspe.layers.gcn_layer import GCNConv
 from gnn_lspe.layers.gin_layer import GINConv, GINEConv
 from gnn_lspe.layers.gps_layer import GPSLayer
@@ -119,6 +120,15 @@ def test_a_convolution_on_a_dgl_graph_equals_pygs(ours, theirs):
     ours.load_state_dict({our_name(f".{name}")[1:]: x for name, x in theirs.state_dict().items() if name != "eps"})
     expected = theirs(h, torch.stack(graph.edges()), *([e] if isinstance(ours, GINEConv) else []))
     torch.testing.assert_close(ours(graph, h, e), expected)
+
+
+def test_gated_gine_is_the_sum_of_pygs_two_messages():
+    graph = from_networkx(nx.gnp_random_graph(12, 0.2, seed=0, directed=True)).to_dgl()
+    h, e, edges = torch.randn(12, 8), torch.randn(graph.num_edges(), 8), torch.stack(graph.edges())
+    ours, gated = GatedGINEConv(8), pyg.ResGatedGraphConv(8, 8, root_weight=False, bias=False)
+    gated.lin_key, gated.lin_query, gated.lin_value = ours.K, ours.Q, ours.V
+    messages = pyg.GINEConv(torch.nn.Identity())(ours.U(h), edges, e) + gated(h, edges)
+    torch.testing.assert_close(ours(graph, h, e), ours.second(ours.first(messages).relu()))
 
 
 def test_inputs_that_the_kernel_would_misread_are_refused():

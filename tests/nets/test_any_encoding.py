@@ -21,7 +21,7 @@ from tests.nets.test_backends import assert_backends_agree
 NETWORKS = [nx.lollipop_graph(3, 2), nx.cycle_graph(5), nx.empty_graph(1), nx.path_graph(2), nx.house_graph()]
 GRAPHS = from_networkx(*NETWORKS, seed=0)
 BACKBONES = list(NETS["ZINC"])
-WITH_EDGES = ("GatedGCN", "PNA", "SAN", "GraphiT", "GINE", "GPS")
+WITH_EDGES = ("GatedGCN", "PNA", "SAN", "GraphiT", "GINE", "GPS", "GatedGINE")
 # GraphLog has no bundled weights.
 NAMES = [name for name, x in ENCODINGS.items() if x.on != "edges" and name not in ("no_pe", "GraphLog")]
 

@@ -16,11 +16,11 @@ from gnn_lspe.nets.load_net import gnn_model
 from gnn_lspe.train.config import Params
 from gnn_lspe.train.experiment import Experiment
 from gnn_lspe.train.machine import Machine
-from gnn_lspe.train.optimiser import Adam
+from gnn_lspe.train.optimiser import Optimiser
 from tests.conftest import ROOT
 from tests.helpers import from_networkx, make_net, relabelled, run
 
-STUDY_MODELS = ("GCN", "ResGatedGCN", "GIN", "GINE", "GPS", "Transformer")
+STUDY_MODELS = ("GCN", "ResGatedGCN", "GIN", "GINE", "GPS", "Transformer", "GatedGINE")
 RECORDINGS = ROOT / "tests/recordings/gpse"
 GRAPHS = from_networkx(nx.cycle_graph(6), nx.empty_graph(1), nx.empty_graph(2), nx.lollipop_graph(3, 5), seed=0)
 SMALL = {"net_params.L": 2, "net_params.hidden_dim": 48}
@@ -66,7 +66,7 @@ def test_any_net_takes_any_encoding_and_ignores_batch_and_node_order(model, enco
 
 @pytest.mark.parametrize("model", STUDY_MODELS)
 def test_a_step_needs_no_values_on_the_host(model):
-    net = make_net(model, dtype=torch.float32, pe_init="eigenpairs").to("meta")
+    net = make_net(model, dtype=torch.float32, pe_init="eigenpairs", edge_pe="EdgeRings").to("meta")
     net(Batch(GRAPHS, device=torch.device("meta"))).scores.sum().backward()
     assert net.atom_encoder.weight.grad.is_meta
 
@@ -122,7 +122,7 @@ def test_adamw_clipping_and_the_cosine_schedule_are_torchs():
     net, twin = torch.nn.Linear(3, 2), torch.nn.Linear(3, 2)
     twin.load_state_dict(net.state_dict())
     settings = {"optimizer": "adamw", "schedule": "cosine", "warmup_epochs": 3, "idle_first_epoch": True}
-    ours = Adam(net, Params(epochs=9, init_lr=0.1, weight_decay=0.3, clip_grad_norm=1, **settings))
+    ours = Optimiser(net, Params(epochs=9, init_lr=0.1, weight_decay=0.3, clip_grad_norm=1, **settings))
     theirs = torch.optim.AdamW(twin.parameters(), weight_decay=0.3)
     for epoch, factor in enumerate([1e-6, 1 / 3, 2 / 3, *((1 + math.cos(math.pi * e / 6)) / 2 for e in range(6))]):
         ours.start_epoch(epoch)
@@ -137,7 +137,9 @@ def test_adamw_clipping_and_the_cosine_schedule_are_torchs():
 
 
 def test_a_held_rate_stays_at_its_floor_and_does_not_stop():
-    optimizer = Adam(torch.nn.Linear(1, 1), Params(init_lr=1, min_lr=0.3, lr_schedule_patience=0, at_min_lr="hold"))
+    optimizer = Optimiser(
+        torch.nn.Linear(1, 1), Params(init_lr=1, min_lr=0.3, lr_schedule_patience=0, at_min_lr="hold")
+    )
     rates = [optimizer.end_epoch(1.0) or optimizer.schedule.lr for _ in range(4)]
     assert rates == [1, 0.5, 0.3, 0.3] and not optimizer.exhausted
 

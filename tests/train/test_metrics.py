@@ -8,7 +8,7 @@ from ogb.graphproppred import Evaluator
 
 from gnn_lspe.train.config import Params
 from gnn_lspe.train.metrics import score
-from gnn_lspe.train.optimiser import Adam
+from gnn_lspe.train.optimiser import Optimiser
 from gnn_lspe.train.train_OGBMOL_graph_classification import OgbMolecules
 from gnn_lspe.train.train_ZINC_graph_regression import ZincRegression
 
@@ -50,7 +50,7 @@ def test_a_batch_with_no_labels_has_no_loss_and_no_gradient():
 def test_the_optimiser_and_schedule_equal_torchs(losses, patience):
     net = torch.nn.Linear(3, 2).double()
     twin = copy.deepcopy(net)
-    ours = Adam(net, Params(init_lr=0.1, lr_reduce_factor=0.1, lr_schedule_patience=patience, weight_decay=0.01))
+    ours = Optimiser(net, Params(init_lr=0.1, lr_reduce_factor=0.1, lr_schedule_patience=patience, weight_decay=0.01))
     theirs = torch.optim.Adam(twin.parameters(), lr=0.1, weight_decay=0.01)
     schedule = torch.optim.lr_scheduler.ReduceLROnPlateau(theirs, factor=0.1, patience=patience)
     for loss in losses:
