@@ -1,5 +1,6 @@
 """Where files live, and how they are written."""
 
+import errno
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -24,21 +25,31 @@ def default_data_dir() -> Path:
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` only once it is whole and on disk.
 
-    The draft has a fixed name, so a retry overwrites what a killed writer left.
-    Writers that may overlap hold a lock.
+    The draft has a fixed name, so a retry removes what a killed writer left. Of two writers at once, the later wins.
     """
     draft = path.with_name(path.name + ".partial")
     try:
-        with draft.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
+        draft.unlink(missing_ok=True)
+        with draft.open("xb") as file:
+            own = os.fstat(file.fileno())
+
+            def is_own() -> bool:
+                return draft.exists() and os.path.samestat(own, draft.stat())
+
+            try:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            except BaseException:
+                if is_own():
+                    draft.unlink()
+                raise
+            if not is_own():
+                raise OSError(errno.EBUSY, "another command began to write it meanwhile")
         draft.replace(path)
     except OSError as error:
         error.filename = str(path)
         raise
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write_rows(file: IO[bytes], shape: tuple[int, int], blocks: Iterable[Any]) -> None:

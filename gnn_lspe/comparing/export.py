@@ -66,16 +66,18 @@ def export_run(checkpoint: Checkpoint, out: Path) -> Path:
     beside = out.with_suffix(".json")
     if out.suffix.lower() not in (".pkl", ".pt", ".pth"):
         raise UserError("--out must end in .pkl, .pt or .pth.")
-    for path in (path for path in (out, beside) if path.exists()):
-        raise UserError(f"{path} exists already. Remove it, or choose another --out.")
     raw = config.model_dump(mode="json", include={"gpu", "model", "dataset"}) | {
         "out_dir": f"{config.out_dir.rstrip('/')}/",
         "params": config.params.model_dump(include=set(ORIGINAL_PARAMS.split()))
         | {"max_time": config.params.max_time or 1e6, "print_epoch_interval": 5},
         "net_params": params.model_dump(exclude=fixed | {*NOT_IN_PREDICTIONS.split(), *OURS_ALONE.split()}),
     }
+    text = json.dumps(raw, indent=2).encode() + b"\n"
+    # The same config without weights is what a killed export leaves.
+    if out.exists() or (beside.exists() and beside.read_bytes() != text):
+        raise UserError(f"{out if out.exists() else beside} exists already. Remove it, or choose another --out.")
     out.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_write(beside) as text, atomic_write(out) as weights:
-        text.write(json.dumps(raw, indent=2).encode() + b"\n")
+    with atomic_write(out) as weights, atomic_write(beside) as file:
+        file.write(text)
         torch.save(checkpoint.best, weights)
     return beside

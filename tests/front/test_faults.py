@@ -8,14 +8,18 @@ import subprocess
 import sys
 import threading
 import zipfile
+from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file
 
 from gnn_lspe import UserError, load_dataset
 from gnn_lspe.data.download import download
+from gnn_lspe.data.files import atomic_write
 from gnn_lspe.train.run_folder import RunFolder
 from tests.conftest import KERNELS, ROOT
 from tests.helpers import Payload, run, write_ogb, write_smiles
@@ -27,6 +31,8 @@ COMMANDS = {
     "download": ("evaluate", "run", "--data-dir", "work/data"),
     "report": ("report", "run", "--out_dir", "work"),
     "table": ("reproduce", "lspe-rwpe-csl", "--out_dir", "work"),
+    "export": ("export", "run", "--out", "work/run.pkl"),
+    "draw": ("draw", "run", "--index", 1, "--columns", 1, "--out_dir", "work"),
 }
 
 
@@ -101,12 +107,31 @@ def test_a_run_that_is_killed_during_any_write_ends_with_the_same_weights(work, 
         assert all(ours.last[key].equal(expected.last[key]) for key in expected.last)
 
 
+def test_pretraining_that_is_killed_during_any_write_ends_with_the_same_encoder(work, monkeypatch):
+    tiny = ("--L", 1, "--hidden_dim", 16, "--epochs", 1, "--device", "cpu", "--out_dir", "work/out")
+    start = ("pretrain", "--config", "gpse_small", "--data", write_smiles(work.parent / "in.smi", 60), *tiny)
+    for whole in after_each_kill(work, monkeypatch, lambda: run(*start)):
+        assert run(*(("pretrain", "--resume", "work/out") if list(work.glob("out/*/run.json")) else start)) == 0
+        ours, expected = (load_file(next(x.glob("out/*/encoder.safetensors"))) for x in (work, whole))
+        torch.testing.assert_close(ours, expected, rtol=0, atol=0)
+
+
+def test_of_two_writers_of_one_file_the_later_wins_whole(tmp_path):
+    path, later = tmp_path / "out.csv", ExitStack()
+    with pytest.raises(OSError, match="another command"), atomic_write(path) as earlier:
+        later.enter_context(atomic_write(path)).write(b"later")
+        earlier.write(b"the earlier, and longer")
+    assert not path.exists()
+    later.close()
+    assert content(tmp_path) == {Path("out.csv"): b"later"}
+
+
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_full_disk_is_reported_and_spoils_no_file(work, monkeypatch, capsys, name):
     def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    for _ in range(1 if name == "download" else 2):  # The second time, there are old results to keep.
+    for _ in range(1 if name in ("download", "export") else 2):  # The second time, there are old results to keep.
         before = content(work)
         with monkeypatch.context() as patch:
             patch.setattr(os, "fsync", full)
