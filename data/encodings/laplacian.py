@@ -10,13 +10,22 @@ ABSENT = -1.0  # Stands for the eigenvalue of a pair that a small graph lacks.
 
 
 def _filled_up(array: Array, dim: int, value: float = 0.0) -> Array:
-    return np.pad(array, ((0, 0), (0, 0), (0, dim - array.shape[2])), constant_values=value)
+    out = np.full((*array.shape[:2], dim), value)
+    out[..., : array.shape[2]] = array
+    return out
 
 
+@kernel
 def _signed(vectors: Array) -> Array:
     """Make the first clearly non-zero entry of each positive, so that signs do not depend on the LAPACK build."""
-    leading = (np.abs(vectors) > 1e-6).argmax(axis=1, keepdims=True)
-    return vectors * np.sign(np.take_along_axis(vectors, leading, axis=1))  # type: ignore[no-any-return]
+    for g in range(len(vectors)):
+        for c in range(vectors.shape[2]):
+            first = 0
+            while abs(vectors[g, first, c]) <= 1e-6:
+                first += 1
+            for i in range(vectors.shape[1] if vectors[g, first, c] < 0 else 0):
+                vectors[g, i, c] = -vectors[g, i, c]
+    return vectors
 
 
 def laplacian_eigenvectors(graphs: Graphs, dim: int) -> Array:
@@ -24,18 +33,20 @@ def laplacian_eigenvectors(graphs: Graphs, dim: int) -> Array:
 
     As in the original, exactly one is dropped however many components there are.
     """
-    return from_spectra(
-        graphs, dim, "LapPE", lambda spectra: _filled_up(_signed(spectra.normalised.vectors[:, :, 1 : dim + 1]), dim)
-    )
+
+    def columns(spectra: Spectra) -> Array:
+        return _filled_up(_signed(spectra.lowest(dim + 1, normalised=True)[1][:, :, 1:].copy()), dim)
+
+    return from_spectra(graphs, dim, "LapPE", columns)
 
 
 def eigenpairs(graphs: Graphs, dim: int) -> Array:
     """The study's baseline: the lowest `dim` eigenvectors of D - A, trivial ones included, then their eigenvalues."""
 
     def columns(spectra: Spectra) -> Array:
-        _, values, vectors = spectra.combinatorial
-        vectors = _signed(vectors[:, :, :dim])
-        on_nodes = np.broadcast_to(values[:, None, :dim].clip(min=0), vectors.shape)
+        values, vectors = spectra.lowest(dim, normalised=False)
+        vectors = _signed(vectors.copy())
+        on_nodes = np.broadcast_to(values[:, None].clip(min=0), vectors.shape)
         return np.concatenate([_filled_up(vectors, dim), _filled_up(on_nodes, dim, ABSENT)], axis=2)
 
     return from_spectra(graphs, 2 * dim, "LapPE", columns)

@@ -10,24 +10,36 @@ import numpy as np
 import torch
 
 from gnn_lspe.data.encodings.adjacency import normalised_adjacency, require_dense_size
+from gnn_lspe.data.encodings.lowest_pairs import Sparse, lowest_pairs
 from gnn_lspe.data.graphs import Array, Graphs, ranges
 from gnn_lspe.data.jit import kernel
 
 ENTRIES_PER_CALL = 2**17
+# Iterating beats a whole decomposition on graphs this large and sparse, for this small a share of their pairs.
+MIN_NODES, MAX_DEGREE, NODES_PER_PAIR = 256, 32, 16
 # As a share of the largest eigenvalue: above float64's rounding, and below any true gap of a graph that we take.
 RESOLUTION = 1e-12
 
 
 @kernel
-def _laplacians(size: int, chosen: Array, edges: Array, src: Array, dst: Array, normalised: bool) -> Array:
+def _laplacian(size: int, src: Array, dst: Array, normalised: bool) -> Sparse:
+    starts, columns, values = normalised_adjacency(size, src, dst)
+    diagonal = np.ones(size)
+    for i in range(0 if normalised else size):
+        diagonal[i] = starts[i + 1] - starts[i]
+    return diagonal, starts, columns, values if normalised else np.ones(len(values))
+
+
+@kernel
+def _dense_laplacians(size: int, chosen: Array, edges: Array, src: Array, dst: Array, normalised: bool) -> Array:
     out = np.zeros((len(chosen), size, size))
     for position in range(len(chosen)):
         first, last = edges[chosen[position]], edges[chosen[position] + 1]
-        starts, columns, values = normalised_adjacency(size, src[first:last], dst[first:last])
+        diagonal, starts, columns, values = _laplacian(size, src[first:last], dst[first:last], normalised)
         for i in range(size):
-            out[position, i, i] = 1.0 if normalised else starts[i + 1] - starts[i]
+            out[position, i, i] = diagonal[i]
             for slot in range(starts[i], starts[i + 1]):
-                out[position, i, columns[slot]] -= values[slot] if normalised else 1.0
+                out[position, i, columns[slot]] -= values[slot]
     return out
 
 
@@ -51,15 +63,26 @@ class Spectrum(NamedTuple):
 
 @dataclass(frozen=True)
 class Spectra:
-    """The spectra of the `chosen` graphs, which are all of one size. Each is found on first use."""
+    """The spectra of the `chosen` graphs, which are all of one size, or one large graph. Each is found on first use."""
 
     graphs: Graphs
     chosen: Array
 
     def _solve(self, normalised: bool) -> Spectrum:
         graphs, size = self.graphs, self.graphs.num_nodes[self.chosen[0]]
-        matrices = _laplacians(size, self.chosen, graphs.edge_offsets, graphs.src, graphs.dst, normalised)
+        matrices = _dense_laplacians(size, self.chosen, graphs.edge_offsets, graphs.src, graphs.dst, normalised)
         return Spectrum(matrices, *np.linalg.eigh(matrices))
+
+    def lowest(self, count: int, normalised: bool) -> tuple[Array, Array]:
+        """Up to `count` of `values` and of `vectors`."""
+        graphs, first = self.graphs, self.chosen[0]
+        size, edges = graphs.num_nodes[first], slice(*graphs.edge_offsets[first : first + 2])
+        if size >= max(MIN_NODES, NODES_PER_PAIR * count) and graphs.num_edges[first] <= MAX_DEGREE * size:
+            found = lowest_pairs(_laplacian(size, graphs.src[edges], graphs.dst[edges], normalised), count)
+            if found:
+                return found[0][None], found[1][None]
+        _, values, vectors = self._solve(normalised)
+        return values[:, :count], vectors[:, :, :count]
 
     @cached_property
     def combinatorial(self) -> Spectrum:
@@ -82,10 +105,10 @@ def from_spectra(graphs: Graphs, width: int, purpose: str, columns: Callable[[Sp
         out[rows] = columns(Spectra(graphs, chosen)).reshape(-1, width)
 
     jobs = []
-    for size in np.unique(graphs.num_nodes[graphs.num_nodes > 0]):
+    for size in np.flatnonzero(np.bincount(graphs.num_nodes)[1:]) + 1:
         alike = np.flatnonzero(graphs.num_nodes == size)
-        per_call = max(1, ENTRIES_PER_CALL // size**2)
-        jobs += np.split(alike, range(per_call, len(alike), per_call))
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        list(pool.map(solve, jobs))
+        per_call = ENTRIES_PER_CALL // size**2 if size < MIN_NODES else 1
+        jobs += [alike[start : start + per_call] for start in range(0, len(alike), per_call)]
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # Starting a thread takes longer than one molecule.
+        list((pool.map if len(jobs) > 1 else map)(solve, jobs))
     return out

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies
 
+import gnn_lspe
 from gnn_lspe.data.dgl_import import import_dgl
 from gnn_lspe.data.encodings import with_encoding
 from gnn_lspe.data.encodings.diffusion import diffusion_kernel
@@ -89,3 +90,28 @@ def test_the_cache_tells_graphs_and_settings_apart():
         for graphs, dim in ((path, 3), (star, 3), (star, 4)):
             assert np.array_equal(with_encoding(graphs, "rand_walk", Options(dim)).pos_enc, random_walk(graphs, dim))
         assert np.array_equal(with_encoding(path, "lap_pe", Options(3)).pos_enc, laplacian_eigenvectors(path, 3))
+
+
+LARGE = {
+    "small world": nx.watts_strogatz_graph(300, 6, 0.1, seed=0),
+    "a torus, with fourfold eigenvalues": nx.grid_2d_graph(17, 17, periodic=True),
+    "equal components and a lone node": nx.disjoint_union_all([nx.cycle_graph(90)] * 3 + [nx.empty_graph(1)]),
+    "more components than vectors": nx.disjoint_union_all([nx.path_graph(7)] * 40),
+    "a star": nx.star_graph(280),
+    "a long path": nx.path_graph(600),
+    "no edges": nx.empty_graph(260),
+}
+
+
+@pytest.mark.parametrize("name", LARGE)
+def test_a_large_sparse_graph_gets_its_lowest_eigenpairs(name):
+    graph = nx.convert_node_labels_to_integers(LARGE[name])
+    adjacency = nx.to_numpy_array(graph)
+    scale = np.maximum(adjacency.sum(0), 1) ** -0.5
+    for encoding, matrix, skipped in (
+        ("LapPE", np.eye(len(graph)) - scale[:, None] * adjacency * scale, 1),
+        ("eigenpairs", np.diag(adjacency.sum(0)) - adjacency, 0),
+    ):
+        vectors, values = gnn_lspe.encode(graph, encoding, 8)[:, :8], np.linalg.eigvalsh(matrix)[skipped:][:8]
+        np.testing.assert_allclose(matrix @ vectors, vectors * values, atol=1e-6)
+        np.testing.assert_allclose(vectors.T @ vectors, np.eye(8), atol=1e-5)
