@@ -55,9 +55,12 @@ def _no_collection() -> Iterator[None]:
             gc.enable()
 
 
-def join(parts: list[Graphs]) -> Graphs:
+def join(parts: list[Graphs], features: bool = True) -> Graphs:
     """A graph with no edges fits any edge features."""
     parts = [part for part in parts if len(part)] or [Graphs.of_edges([], [], [], [])]
+    if not features:
+        columns = zip(*((part.num_nodes, part.num_edges, part.src, part.dst) for part in parts), strict=True)
+        return Graphs.of_edges(*map(np.concatenate, columns))
     no_edges = next((part.edge_feat[:0] for part in parts if len(part.src)), parts[0].edge_feat)
     parts = [part if len(part.src) else replace(part, edge_feat=no_edges) for part in parts]
     if len({(part.node_feat.shape[1], part.edge_feat.shape[1]) for part in parts}) > 1:
@@ -105,7 +108,7 @@ class Converter:
             for is_graph, run in groupby(usable, lambda parsed: isinstance(parsed, Graphs)):
                 alike = list(run)
                 parts += alike if is_graph else [molecule_graphs(alike, self.vocabulary != "none")]
-        graphs = join([part.bare() for part in parts] if self.vocabulary == "none" else parts)
+        graphs = join(parts, self.vocabulary != "none")
         read = np.delete(np.arange(len(structures)), list(unread))
         return Block(in_canonical_order(graphs) if self.for_net else graphs, read, unread, described)
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from gnn_lspe.data.encodings.adjacency import MAX_DENSE_NODES
-from gnn_lspe.data.graphs import Array, Graphs
+from gnn_lspe.data.graphs import Array, Graphs, offsets
 from gnn_lspe.data.inputs.rows import Reason
 
 MAX_NODES, MAX_EDGES = 1_000_000, 20_000_000
@@ -28,7 +28,7 @@ def size_problem(nodes: int, edges: int) -> Reason | None:
 
 
 def _plain(values: Any) -> Array:
-    return values.detach().cpu().numpy() if isinstance(values, torch.Tensor) else np.asarray(values)
+    return values.numpy(force=True) if isinstance(values, torch.Tensor) else np.asarray(values)
 
 
 def _features(values: Any, rows: int) -> Array:
@@ -42,10 +42,10 @@ def _features(values: Any, rows: int) -> Array:
 
 
 def _graph(nodes: int, src: Any, dst: Any, node_feat: Any, edge_feat: Any) -> Graphs | Reason:
-    ends = np.stack([_plain(src), _plain(dst)])
+    ends = np.array([_plain(src), _plain(dst)])
     if problem := size_problem(nodes, ends.shape[1]):
         return problem
-    if ((ends < 0) | (ends >= nodes)).any():
+    if ends.size and not 0 <= ends.min() <= ends.max() < nodes:
         return Reason("the graph has an edge to a node that it lacks")
     try:
         features = _features(node_feat, nodes), _features(edge_feat, ends.shape[1])
@@ -81,13 +81,16 @@ def from_object(graph: Any) -> Graphs | Reason:
 
 
 def parse_graph6(text: str) -> Graphs | Reason:
-    import networkx as nx
-
+    """The size, then the lower triangle by rows, six bits to a character. networkx takes many times as long."""
     if len(text) > 4 + math.ceil(math.comb(MAX_DENSE_NODES, 2) / 6):
         return Reason(f"the graph6 has over {MAX_DENSE_NODES:,} nodes")
-    try:
-        if re.fullmatch(r"[?-~]+", text):
-            return _from_networkx(nx.from_graph6_bytes(text.encode()))
-    except (nx.NetworkXError, IndexError):
-        pass
-    return Reason("it is not valid graph6")
+    if not (parts := re.fullmatch(r"(?:~~([?-~]{6})|~([?-~]{3})|([?-}]))([?-~]*)", text)):
+        return Reason("it is not valid graph6")
+    size = sum((ord(sign) - 63) << 6 * place for place, sign in enumerate((parts[1] or parts[2] or parts[3])[::-1]))
+    if len(parts[4]) != math.ceil(math.comb(size, 2) / 6):
+        return Reason("it is not valid graph6")
+    bits = np.unpackbits(np.frombuffer(parts[4].encode(), np.uint8)[:, None] - 63, axis=1)[:, 2:]
+    places, row_starts = np.flatnonzero(bits.ravel()[: math.comb(size, 2)]), offsets(np.arange(size))
+    high = np.searchsorted(row_starts, places, side="right") - 1
+    low, high = np.divmod(np.sort((places - row_starts[high]) * size + high), max(size, 1))
+    return _graph(size, np.concatenate([low, high]), np.concatenate([high, low]), None, None)

@@ -5,9 +5,10 @@ import gzip
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
 from gnn_lspe.data.errors import UserError
 from gnn_lspe.data.inputs.layout import HEAD_ROWS, Cells, layouts
@@ -15,19 +16,27 @@ from gnn_lspe.data.inputs.rows import Graph6, Molblock, Row, Source
 
 SEPARATORS = ",\t; "
 MAX_CHARACTERS = 4_000_000  # In a line, or in a record of an SDF file.
+CHARACTERS_PER_READ = 2**18
+SDF_END = re.compile(r"\n\$\$\$\$.*")
 SDF_FIELD = re.compile(r"^>.*?<(.+?)>.*\n((?:.*\S.*\n?)*)", re.MULTILINE)
 
 
-def _lines(path: Path) -> Iterator[str]:
+@contextmanager
+def _opened(path: Path) -> Iterator[IO[str]]:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
-            for number, line in enumerate(iter(lambda: file.readline(MAX_CHARACTERS), ""), 1):
-                if len(line) == MAX_CHARACTERS:
-                    raise UserError(f"{path}, row {number} is over {MAX_CHARACTERS:,} characters. Remove that row.")
-                yield line
+            yield file
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise UserError(f"Cannot unpack {path} ({error}). Restore the file.") from error
+
+
+def _lines(path: Path) -> Iterator[str]:
+    with _opened(path) as file:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_CHARACTERS), ""), 1):
+            if len(line) == MAX_CHARACTERS:
+                raise UserError(f"{path}, row {number} is over {MAX_CHARACTERS:,} characters. Remove that row.")
+            yield line
 
 
 def _cells(path: Path, lines: Iterable[str], separator: str) -> Iterator[tuple[int, Cells]]:
@@ -75,22 +84,25 @@ def open_graph6(path: Path) -> Source:
 def _records(path: Path) -> Iterator[tuple[Molblock, dict[str, str]]]:
     """Split here, not by RDKit, which drops the fields of a molecule that it cannot read."""
 
-    def parsed(lines: list[str]) -> tuple[Molblock, dict[str, str]]:
-        molecule, end, rest = "".join(lines).partition("M  END")
+    def parsed(record: str) -> tuple[Molblock, dict[str, str]]:
+        molecule, end, rest = record.partition("M  END")
         fields = SDF_FIELD.findall(rest if end else molecule)
         return Molblock(molecule + end), {name: value.strip() for name, value in fields}
 
-    lines, size, count = list[str](), 0, 1
-    for line in _lines(path):
-        if line.startswith("$$$$"):
-            yield parsed(lines)
-            lines, size, count = [], 0, count + 1
-        elif (size := size + len(line)) > MAX_CHARACTERS:
-            raise UserError(f"{path}, record {count} is over {MAX_CHARACTERS:,} characters. End each with $$$$.")
-        else:
-            lines.append(line)
-    if any(map(str.strip, lines)):
-        yield parsed(lines)
+    # Each piece starts with the line break before it, so that the search is for plain text.
+    unfinished, count = "\n", 0
+    with _opened(path) as file:
+        while text := file.read(CHARACTERS_PER_READ) + file.readline(MAX_CHARACTERS):
+            *whole, unfinished = pieces = SDF_END.split(unfinished + text)
+            for number, piece in enumerate(pieces, count + 1):
+                if len(piece) > MAX_CHARACTERS:
+                    raise UserError(
+                        f"{path}, record {number} is over {MAX_CHARACTERS:,} characters. End each with $$$$."
+                    )
+            count += len(whole)
+            yield from (parsed(piece[1:] + "\n") for piece in whole)
+    if unfinished.strip():
+        yield parsed(unfinished[1:])
 
 
 def open_sdf(path: Path) -> Source:

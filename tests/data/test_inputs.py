@@ -16,6 +16,7 @@ from gnn_lspe import UserError
 from gnn_lspe.data.dgl_import import import_dgl
 from gnn_lspe.data.inputs import blocks
 from gnn_lspe.data.inputs.blocks import Converter, read_blocks
+from gnn_lspe.data.inputs.graph_objects import from_object, parse_graph6
 from gnn_lspe.data.inputs.opening import open_source, source_of
 from gnn_lspe.data.molecules import molecule_graphs
 from tests.helpers import STEREO_AND_RINGS, networks, write_smiles, write_table, write_tu
@@ -240,3 +241,11 @@ def test_workers_keep_the_order_and_read_only_a_little_ahead(tmp_path, monkeypat
         assert rows == same_rows and len(taken) <= rows[-1].number + 5 * 5
         assert_same(block.graphs, expected.graphs)
     assert len(taken) == 150
+
+
+@given(strategies.sampled_from([1, 2, 5, 12, 62, 63, 70]), strategies.floats(0, 1))
+def test_graph6_is_read_as_networkx_reads_it(size, density):
+    text = nx.to_graph6_bytes(nx.gnp_random_graph(size, density, seed=0), header=False).strip()
+    ours, theirs = parse_graph6(text.decode()), from_object(nx.from_graph6_bytes(text))
+    np.testing.assert_equal(ours.arrays(), theirs.arrays())
+    assert parse_graph6(text.decode() + "?") == parse_graph6(text.decode()[:-1]) == "it is not valid graph6"
