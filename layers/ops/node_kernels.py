@@ -198,7 +198,8 @@ def attend(
     size, largest = dim // heads, 0
     for g in range(len(starts) - 1):
         largest = max(largest, starts[g + 1] - starts[g])
-    lanes, strips, scale = -(-largest // STRIP) * STRIP, -(-size // STRIP) * STRIP, size**-0.5
+    # With an odd number of strips in a row, a column does not crowd into a few cache sets.
+    lanes, strips, scale = (-(-largest // STRIP) | 1) * STRIP, -(-size // STRIP) * STRIP, size**-0.5
     square, turned = np.empty((1 + backward, largest, lanes), out.dtype), np.zeros((size, lanes), out.dtype)
     narrow, zero = np.empty((largest, strips), out.dtype), np.zeros((1, max(lanes, strips)), out.dtype)
     for g in range(len(starts) - 1):
