@@ -8,10 +8,7 @@ Finished runs in the output folder are reused.
 """
 
 import argparse
-import os
-import subprocess
 import sys
-import time
 from collections.abc import Sequence
 from itertools import chain, cycle, islice
 from pathlib import Path
@@ -22,22 +19,12 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.default_model import result, table_of
+from benchmarks.wide.measuring import of_command
 from gnn_lspe.data.inputs.opening import open_source
 from gnn_lspe.train.metrics import score
 
 CUIK = "--use-cuikmolmaker-featurization"
 CHEMPROP_FLAGS = ("", "-n 2", CUIK, f"{CUIK} -b 256", f"{CUIK} -n 2")
-
-
-def timed(*command: object) -> tuple[float, float]:
-    """Seconds, and the peak memory of its largest process in MB."""
-    started = time.perf_counter()
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
-        assert process.stdout
-        output, (_, status, usage) = process.stdout.read(), os.wait4(process.pid, 0)
-    if status:
-        sys.exit(output[-2000:].decode(errors="replace"))
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
 
 
 def trained(name: str, seed: int, args: argparse.Namespace) -> tuple[dict[str, Any], Path, float | None]:
@@ -50,7 +37,7 @@ def trained(name: str, seed: int, args: argparse.Namespace) -> tuple[dict[str, A
     if not (theirs / "test_predictions.csv").exists():
         rows.to_csv(folder / "rows.csv", index=False)
         task = "regression" if ours["metric"] == "rmse" else "classification"
-        timed(
+        of_command(
             args.chemprop, "train", "-i", folder / "rows.csv", "-o", theirs.parent, "-s", "smiles", "--target-columns",
             *labels, "--splits-column", "split", "--pytorch-seed", seed, "--task-type", task,
         )  # fmt: skip
@@ -96,7 +83,7 @@ def rate(args: argparse.Namespace) -> None:
                 *flags.split(),
             ]
         for name, command in commands.items():
-            seconds, megabytes = timed(*command)
+            seconds, megabytes = of_command(*command)
             print(f"| {name} | {count:,} | {seconds:.1f} | {count / seconds:,.0f} | {megabytes:,.0f} |", flush=True)
 
 

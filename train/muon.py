@@ -21,7 +21,7 @@ def orthogonalised(x: Tensor) -> Tensor:
     if x.shape[1] > x.shape[2]:
         return orthogonalised(x.mT).mT
     linear, cubic, quintic = POLYNOMIAL
-    y = x / x.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
+    y: Tensor = x / x.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
     y = y.bfloat16() if HAS_BFLOAT16 or not x.is_cpu else y  # Emulated, it is far slower than float32.
     for _ in range(ITERATIONS):
         gram = y @ y.mT
