@@ -25,13 +25,23 @@ class GatedLayer(nn.Module):
     """What follows the gated convolution, with or without LSPE."""
 
     def __init__(
-        self, input_dim: int, output_dim: int, dropout: float, batch_norm: bool, residual: bool, graph_norm: bool
+        self,
+        input_dim: int,
+        output_dim: int,
+        dropout: float = 0.0,
+        batch_norm: bool = True,
+        residual: bool = True,
+        graph_norm: bool = False,
     ) -> None:
         super().__init__()
         self.input_dim, self.dropout, self.batch_norm, self.graph_norm = input_dim, dropout, batch_norm, graph_norm
         self.residual = residual and input_dim == output_dim
         self.bn_node_h = BatchNorm(output_dim)
         self.bn_node_e = BatchNorm(output_dim)
+        self.add_maps(input_dim, output_dim)
+
+    def add_maps(self, input_dim: int, output_dim: int) -> None:
+        raise NotImplementedError
 
     def activate(self, g: Batch, h: Tensor, e: Tensor) -> tuple[Tensor, Tensor]:
         if self.graph_norm:
@@ -76,16 +86,7 @@ class GatedGCNLayer(GatedLayer):
     `graph_norm` divides h's update by the root of the graph's size.
     """
 
-    def __init__(
-        self,
-        input_dim: int,
-        output_dim: int,
-        dropout: float = 0.0,
-        batch_norm: bool = True,
-        residual: bool = True,
-        graph_norm: bool = False,
-    ) -> None:
-        super().__init__(input_dim, output_dim, dropout, batch_norm, residual, graph_norm)
+    def add_maps(self, input_dim: int, output_dim: int) -> None:
         self.A, self.B, self.C, self.D, self.E = (nn.Linear(input_dim, output_dim) for _ in range(5))
 
     def maps(self) -> tuple[nn.Linear, ...]:

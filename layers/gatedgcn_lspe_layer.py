@@ -22,16 +22,7 @@ class GatedGCNLSPELayer(GatedLayer):
     the original's weights. `graph_norm` divides h's update by the root of the graph's size.
     """
 
-    def __init__(
-        self,
-        input_dim: int,
-        output_dim: int,
-        dropout: float = 0.0,
-        batch_norm: bool = True,
-        residual: bool = True,
-        graph_norm: bool = False,
-    ) -> None:
-        super().__init__(input_dim, output_dim, dropout, batch_norm, residual, graph_norm)
+    def add_maps(self, input_dim: int, output_dim: int) -> None:
         self.A1, self.A2 = (nn.Linear(2 * input_dim, output_dim) for _ in range(2))
         self.B1, self.B2, self.B3, self.C1, self.C2 = (nn.Linear(input_dim, output_dim) for _ in range(5))
 
