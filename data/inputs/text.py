@@ -100,7 +100,7 @@ def _records(path: Path) -> Iterator[tuple[Molblock, dict[str, str]]]:
                         f"{path}, record {number} is over {MAX_CHARACTERS:,} characters. End each with $$$$."
                     )
             count += len(whole)
-            yield from (parsed(piece[1:] + "\n") for piece in whole)
+            yield from (parsed(f"{piece}\n"[1:]) for piece in whole)
     if unfinished.strip():
         yield parsed(unfinished[1:])
 
