@@ -2,7 +2,8 @@
 
     python -m benchmarks.wide --data-dir DIR --smiles FILE ... --work-dir DIR [--only 'read *' 'encode RWSE' ...]
 
-It prints Markdown tables. docs/speed.md gives the method.
+The first use of a kernel compiles it, so run it twice after a change. It prints Markdown tables.
+docs/speed.md gives the method.
 """
 
 import argparse

@@ -160,10 +160,11 @@ def _pyg_pass(name: str, graphs: Graphs) -> Work:
 def training() -> Iterator[Job]:
     """One pass. `benchmarks.side_by_side` has the peer of GNN-LSPE's nets, which is their original."""
     small = Input(640), Input(320, DENSE.kind), Input(12, LARGE.kind)
-    for name in (
-        *(f"{model}_ZINC_LSPE" for model in ("GatedGCN", "PNA", "SAN", "GraphiT")),
-        *(f"zinc-{model}+RWSE" for model in ("GCN", "GatedGCN", "GIN", "GPS", "Transformer")),
+    for names, large in (
+        ("GatedGCN_ZINC_LSPE PNA_ZINC_LSPE best_ZINC zinc-GIN+RWSE", GRIDS),
+        ("zinc-GCN+RWSE zinc-GatedGCN+RWSE zinc-GPS+RWSE", GRIDS[:1]),
+        ("SAN_ZINC_LSPE GraphiT_ZINC_LSPE zinc-Transformer+RWSE", ()),  # Attention refuses graphs of that size.
     ):
-        attends = any(model in name for model in ("SAN", "GraphiT", "Transformer"))
-        peers: dict[str, Side] = {"PyG": partial(_pyg_pass, name)} if name.startswith("zinc") else {}
-        yield Job(f"train {name}", small + GRIDS * (not attends), partial(_our_pass, name), peers)
+        for name in names.split():
+            peers: dict[str, Side] = {"PyG": partial(_pyg_pass, name)} if name.startswith("zinc") else {}
+            yield Job(f"train {name}", small + large, partial(_our_pass, name), peers)

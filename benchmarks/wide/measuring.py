@@ -1,20 +1,28 @@
 """The time and memory of one piece of work, in a process of its own. Linux only."""
 
 import multiprocessing
-import os
 import re
 import resource
 import signal
 import subprocess
+import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 Work = Callable[[], object]
 Value = TypeVar("Value")
 REPEAT_SECONDS, LONG_SECONDS, MAX_BYTES = 0.3, 1.5, 16 * 2**30
+# A process starts with its parent's peak memory, so a small one starts each command.
+LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=sys.stderr)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+sys.exit(status)
+"""
 
 
 class Cost(NamedTuple):
@@ -61,13 +69,9 @@ def of_call(warm_up: Work, work: Work, limit: int = 0, repeat: bool = True) -> C
     return Cost(median(seconds), _megabytes("VmHWM") - before)
 
 
-def of_command(*command: object, env: Mapping[str, Any] | None = None) -> Cost:
+def of_command(*command: object) -> Cost:
     """From its start to its end, with the peak memory of its largest process."""
-    words, started = list(map(str, command)), time.perf_counter()
-    variables = os.environ | {name: str(value) for name, value in (env or {}).items()}
-    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=variables) as process:
-        assert process.stdout
-        output, (_, status, usage) = process.stdout.read(), os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(output[-2000:].decode(errors="replace"))
-    return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024)
+    done = subprocess.run([sys.executable, "-c", LAUNCHER, *map(str, command)], capture_output=True, check=False)
+    if done.returncode:
+        raise RuntimeError(done.stderr[-2000:].decode(errors="replace"))
+    return Cost(*map(float, done.stdout.split()))
