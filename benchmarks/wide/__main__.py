@@ -16,6 +16,8 @@ from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 
+import numpy as np
+
 from benchmarks.wide import computing
 from benchmarks.wide.commands import FEW, Command, commands
 from benchmarks.wide.computing import Job, Side
@@ -26,8 +28,12 @@ from gnn_lspe.data.files import cache_dir
 PEER_NODES, PEER_SECONDS, WARM_UP = 25_000, 40, Input(200)
 
 
+def seconds_text(seconds: float) -> str:
+    return np.format_float_positional(seconds, 3, fractional=False, trim="-")
+
+
 def _cells(cost: Cost | str) -> str:
-    return f"{cost} | " if isinstance(cost, str) else f"{cost.seconds:.3g} | {cost.megabytes:,.0f}"
+    return f"{cost} | " if isinstance(cost, str) else f"{seconds_text(cost.seconds)} | {cost.megabytes:,.0f}"
 
 
 def _cost(job: Job, side: Side, inputs: Inputs, wanted: Input) -> tuple[Cost, bool]:

@@ -22,6 +22,7 @@ from benchmarks.against_pyg import optimizer_for, to_pyg
 from benchmarks.pyg_nets import PyGNet
 from benchmarks.wide.inputs import Input, to_networkx
 from benchmarks.wide.measuring import Work
+from gnn_lspe.data.batch import Batch
 from gnn_lspe.data.dgl_import import import_dgl
 from gnn_lspe.data.encodings import ENCODINGS
 from gnn_lspe.data.graphs import Graphs
@@ -136,15 +137,15 @@ def _batch_size(config: Any, graphs: Graphs) -> int:
     return max(1, round(config.params.batch_size * 23 / graphs.num_nodes.mean()))
 
 
-def _our_pass(name: str, graphs: Graphs) -> Work:
+def _our_pass(name: str, graphs: Graphs, bf16: bool = False) -> Work:
     config, net, graphs = _net(name, graphs)
     optimiser, size = Optimiser(net, config.params), _batch_size(config, graphs)
 
     def run() -> None:
         for indices in torch.randperm(len(graphs)).split(size):
-            batch = graphs.select(indices.numpy())
+            batch = Batch(graphs.select(indices.numpy()), bf16=bf16)
             optimiser.zero_grad()
-            (net(batch).scores - torch.from_numpy(batch.labels)).abs().mean().backward()
+            (net(batch).scores - batch.labels).abs().mean().backward()
             optimiser.step()
 
     return run
@@ -168,3 +169,6 @@ def training() -> Iterator[Job]:
         for name in names.split():
             peers: dict[str, Side] = {"PyG": partial(_pyg_pass, name)} if name.startswith("zinc") else {}
             yield Job(f"train {name}", small + large, partial(_our_pass, name), peers)
+    for name in ("GatedGCN_ZINC_LSPE", "SAN_ZINC_LSPE", "best_ZINC", "zinc-GIN+RWSE"):
+        in_float32: dict[str, Side] = {"ours in float32": partial(_our_pass, name)}
+        yield Job(f"bf16 {name}", small[:1], partial(_our_pass, name, bf16=True), in_float32)

@@ -20,18 +20,16 @@ MAX_GAIN = 1e7  # Of a round's filter, so that the block's columns stay independ
 def _recur(older: Array, x: Array, matrix: Sparse, shift: float, scale: float) -> None:
     """older = scale (L - shift) x - older."""
     diagonal, starts, columns, values = matrix
-    row = np.empty(LANES)
-    for first in range(0, x.shape[1], LANES):
-        for i in range(len(x)):
-            own = diagonal[i] - shift
-            for c in range(LANES):
-                row[c] = own * x[i, np.uint64(first + c)]
-            for slot in range(starts[i], starts[i + 1]):
-                weight, j = values[slot], columns[slot]
-                for c in range(LANES):
-                    row[c] -= weight * x[j, np.uint64(first + c)]
-            for c in range(LANES):
-                older[i, np.uint64(first + c)] = scale * row[c] - older[i, np.uint64(first + c)]
+    for i in range(len(x)):
+        own, last = scale * (diagonal[i] - shift), starts[i + 1] - 1
+        for c in range(x.shape[1]):
+            older[i, c] = own * x[i, c] - older[i, c]
+        for slot in range(starts[i], last + 1, 3):  # Three neighbours a pass, as each pass waits for the one before.
+            second, third = min(slot + 1, last), min(slot + 2, last)
+            j, k, m = np.uint64(columns[slot]), np.uint64(columns[second]), np.uint64(columns[third])
+            u, v, w = values[slot], values[second] * (second > slot), values[third] * (third > second)
+            for c in range(x.shape[1]):
+                older[i, c] -= scale * (u * x[j, c] + v * x[k, c] + w * x[m, c])
 
 
 @kernel
