@@ -162,7 +162,7 @@ def training() -> Iterator[Job]:
     """One pass. `benchmarks.side_by_side` has the peer of GNN-LSPE's nets, which is their original."""
     small = Input(640), Input(320, DENSE.kind), Input(12, LARGE.kind)
     for names, large in (
-        ("GatedGCN_ZINC_LSPE PNA_ZINC_LSPE best_ZINC zinc-GIN+RWSE", GRIDS),
+        ("GatedGCN_ZINC_LSPE PNA_ZINC_LSPE zinc-GIN+RWSE", GRIDS),
         ("zinc-GCN+RWSE zinc-GatedGCN+RWSE zinc-GPS+RWSE", GRIDS[:1]),
         ("SAN_ZINC_LSPE GraphiT_ZINC_LSPE zinc-Transformer+RWSE", ()),  # Attention refuses graphs of that size.
     ):

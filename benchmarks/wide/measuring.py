@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
+from timeit import timeit
 from typing import NamedTuple, TypeVar
 
 Work = Callable[[], object]
@@ -66,7 +67,11 @@ def of_call(warm_up: Work, work: Work, limit: int = 0, repeat: bool = True) -> C
         started = time.perf_counter()
         work()
         seconds.append(time.perf_counter() - started)
-    return Cost(median(seconds), _megabytes("VmHWM") - before)
+    added = _megabytes("VmHWM") - before
+    if repeat and len(seconds) == 1 and added > 2_000:  # Most of that call went on getting its memory from the system.
+        signal.alarm(limit)
+        seconds = [timeit(work, number=1)]
+    return Cost(median(seconds), added)
 
 
 def of_command(*command: object) -> Cost:
