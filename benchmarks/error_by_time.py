@@ -14,7 +14,7 @@ from matplotlib.ticker import NullLocator, ScalarFormatter
 from gnn_lspe.studies.plots import STYLE
 from gnn_lspe.train.run_folder import RunFolder
 
-PUBLISHED = {"GatedGCN-LSPE": 0.090, "GPS with GPSE": 0.066, "GRIT": 0.059, "GRASS": 0.047}
+PUBLISHED = {"GatedGCN-LSPE": 0.090, "The study's best": 0.066, "GRIT": 0.059, "GRASS": 0.047}
 
 
 @mpl.rc_context(STYLE)
@@ -27,7 +27,9 @@ def main() -> None:
     axes = figure.subplots()
     for run in args.runs:
         saved = RunFolder.find(run).checkpoint()
-        label = f"{saved.config.model}, {saved.config.effective_encoding()['pe_init'].replace('rand_walk', 'RWSE')}"
+        params = saved.config.effective()["net_params"]
+        label = saved.config.model + "-LSPE" * (params.get("pe_use") == "lspe")
+        label += ", no encoding" * (params["pe_init"] == "no_pe")
         best_so_far = accumulate(saved.history, lambda best, epoch: epoch if epoch["valid"] < best["valid"] else best)
         minutes = list(accumulate(epoch["seconds"] / 60 for epoch in saved.history))
         shown = None if label in colours else label
