@@ -5,6 +5,7 @@ python -m benchmarks.error_by_time RUN ... --out docs/error-by-time.png
 
 import argparse
 from itertools import accumulate
+from operator import itemgetter
 from pathlib import Path
 
 import matplotlib as mpl
@@ -30,7 +31,7 @@ def main() -> None:
         params = saved.config.effective()["net_params"]
         label = saved.config.model + "-LSPE" * (params.get("pe_use") == "lspe")
         label += ", no encoding" * (params["pe_init"] == "no_pe")
-        best_so_far = accumulate(saved.history, lambda best, epoch: epoch if epoch["valid"] < best["valid"] else best)
+        best_so_far = [min(saved.history[: last + 1], key=itemgetter("valid")) for last in range(len(saved.history))]
         minutes = list(accumulate(epoch["seconds"] / 60 for epoch in saved.history))
         shown = None if label in colours else label
         colour = colours.setdefault(label, f"C{len(colours)}")

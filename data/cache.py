@@ -12,7 +12,7 @@ from filelock import FileLock
 from gnn_lspe.data.files import atomic_write, cache_dir, write_rows
 from gnn_lspe.data.graphs import Array
 
-FORMAT_VERSION = 1  # Part of every file name. Raise it when a reader or an encoding changes its result.
+FORMAT_VERSION = 2  # Part of every file name. Raise it when a reader or an encoding changes its result.
 log = logging.getLogger(__name__)
 
 

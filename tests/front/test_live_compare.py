@@ -151,7 +151,10 @@ def test_an_export_holds_the_best_weights_and_gives_the_same_experiment(toy_data
         torch.load(tmp_path / "net.pkl", weights_only=True), dict(net.state_dict()), rtol=0, atol=0
     )
     assert load_config(tmp_path / "net.json").net_params == net.params
-    assert run("export", folder, "--out", tmp_path / "net.pt") == 2 and "exists already" in capsys.readouterr().err
+    (tmp_path / "other.json").write_text("{}")
+    for taken in ("net.pkl", "other.pt"):
+        assert run("export", folder, "--out", tmp_path / taken) == 2 and "exists already" in capsys.readouterr().err
+    assert (tmp_path / "other.json").read_text() == "{}"
 
 
 @pytest.mark.parametrize(
