@@ -10,7 +10,6 @@ Finished runs in the output folder are reused.
 import argparse
 import sys
 from collections.abc import Sequence
-from itertools import chain, cycle, islice
 from pathlib import Path
 from statistics import mean, stdev
 from typing import Any
@@ -19,8 +18,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.default_model import result, table_of
+from benchmarks.wide.inputs import shuffled_smiles
 from benchmarks.wide.measuring import of_command
-from gnn_lspe.data.inputs.opening import open_source
 from gnn_lspe.train.metrics import score
 
 CUIK = "--use-cuikmolmaker-featurization"
@@ -60,13 +59,12 @@ def scores(args: argparse.Namespace) -> None:
 
 def rate(args: argparse.Namespace) -> None:
     ours, theirs, _ = trained(args.sets[0], 0, args)
-    pool = [row.structure for row in chain.from_iterable(open_source(path).rows() for path in args.smiles)]
-    pool = [pool[index] for index in np.random.default_rng(0).permutation(len(pool))]
+    pool = shuffled_smiles(args.smiles, max(args.rows))
     source, out = args.out_dir / "input.csv", args.out_dir / "output.csv"
     print(f"Ours has {ours['parameters']:,} parameters.")
     print("| Program | Rows | Seconds | Rows a second | MB |\n|---|--:|--:|--:|--:|")
     for count in args.rows:
-        source.write_text("smiles\n" + "\n".join(islice(cycle(pool), count)) + "\n")
+        source.write_text("smiles\n" + "\n".join(pool[:count]) + "\n")
         commands: dict[str, list[Any]] = {
             "ours": [sys.executable, "-m", "gnn_lspe", "predict", ours["run"], source, "--out", out]
         }

@@ -59,7 +59,7 @@ class PairNet(nn.Module):
 
 
 def _distinct_rows(table: Array) -> tuple[Array, Array]:
-    """A row of each kind, and each row's kind. By a 64-bit hash, as sorting whole rows would take a tenth of a step."""
+    """A row of each kind, and each row's kind. By a 64-bit hash, which sorts faster than whole rows."""
     factors = np.random.default_rng(0).integers(2**64, size=table.shape[1], dtype=np.uint64) | np.uint64(1)
     return np.unique(table.view(np.uint32) @ factors, return_index=True, return_inverse=True)[1:]
 
@@ -79,6 +79,6 @@ class EdgeEncodingMap(nn.Linear):
             values = values[first + graphs.dst * size + graphs.src]
         # Molecules have few different edges, and each layer pays for every row of the table.
         first, index = _distinct_rows(np.hstack([graphs.edge_feat, values], dtype=np.float32))
-        first = np.resize(first, 1 << len(first).bit_length() if len(first) else 0)  # Few sizes need few plans.
+        first = np.resize(first, min(1 << len(first).bit_length(), len(index)))  # Few sizes need few plans.
         rows = gather(g, e.rows, e.index[g.tensor(first)]) + self(g.tensor(values[first]))
         return EdgeTable(torch.cat([e.rows[:1], rows]), g.tensor(index + 1))

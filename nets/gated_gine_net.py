@@ -1,4 +1,4 @@
-"""Our own backbone. It has no norm, whose batch statistics would add more noise than ZINC's last errors."""
+"""Our own backbone. It has no norm: with BatchNorm, nets of this kind fitted ZINC less closely."""
 
 import torch
 from torch import Tensor, nn

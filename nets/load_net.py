@@ -12,9 +12,10 @@ from gnn_lspe.nets.study_nets import NETS as STUDY_NETS
 from gnn_lspe.nets.ZINC_graph_regression.load_net import NETS as ZINC_NETS
 
 Net = Predictor[Any]
+_FOR_ANY_DATA = {**STUDY_NETS, "GatedGINE": GatedGINENet}
 NETS: dict[str, dict[str, type[Net]]] = {
-    "ZINC": {**ZINC_NETS, **STUDY_NETS, "GatedGINE": GatedGINENet},
-    "OGBMOL": {**OGBMOL_NETS, **STUDY_NETS, "GatedGINE": GatedGINENet},
+    "ZINC": {**ZINC_NETS, **_FOR_ANY_DATA},
+    "OGBMOL": {**OGBMOL_NETS, **_FOR_ANY_DATA},
 }
 
 

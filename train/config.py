@@ -23,7 +23,6 @@ Raw = dict[str, Any]
 Model = Literal[
     "GatedGCN", "PNA", "SAN", "GraphiT", "GCN", "ResGatedGCN", "GIN", "GINE", "GPS", "Transformer", "GatedGINE", "GPSE"
 ]
-Precision = Literal["float32", "bf16"]
 MAX_SEEDS = 100
 PLATEAU_KEYS = "params.lr_reduce_factor params.lr_schedule_patience params.min_lr params.at_min_lr"
 ON_EDGES = " ".join(f"net_params.{key}" for key in EDGE_KEYS)
@@ -54,7 +53,7 @@ class Params(Section):
     metric: Literal["rocauc", "ap", "rmse", "mae"] | None = None
 
     optimizer: Literal["adam", "adamw", "muon"] = "adam"
-    precision: Precision = "float32"
+    precision: Literal["float32", "bf16"] = "float32"
     schedule: Literal["plateau", "cosine"] = "plateau"
     at_min_lr: Literal["stop", "hold"] = "stop"
     warmup_epochs: Annotated[int, Field(ge=0)] = 0

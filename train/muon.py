@@ -1,7 +1,7 @@
 """Muon (Jordan et al. 2024): momentum, with each weight matrix's update made nearly orthogonal.
 
-It equals `torch.optim.Muon` with `match_rms_adamw`, but takes all matrices of one shape in each product.
-One at a time, a small net's update costs as much as its gradient.
+It equals `torch.optim.Muon` with `match_rms_adamw`, but takes all matrices of one shape in each product,
+as a small net's are too small to be worth a call each.
 """
 
 from collections import defaultdict

@@ -3,7 +3,7 @@
     python -m benchmarks.wide --data-dir DIR --smiles FILE ... --work-dir DIR [--only 'read *' 'encode RWSE' ...]
 
 The first use of a kernel compiles it, so run it twice after a change. It prints Markdown tables.
-docs/speed.md gives the method.
+docs/speed-by-job.md gives the method.
 """
 
 import argparse

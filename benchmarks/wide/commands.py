@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 import gnn_lspe
-from benchmarks.wide.inputs import Input, Inputs
+from benchmarks.wide.inputs import USUAL, Input, Inputs
 
 PROGRAM = (sys.executable, "-m", "gnn_lspe")
 # The real command, which leaves when the progress bar is first told of a finished step.
@@ -20,7 +20,7 @@ UNTIL_FIRST_STEP = (
     "tqdm.tqdm.update = lambda bar, *n: os._exit(0) if bar.unit == 'step' else update(bar, *n); "
     "runpy.run_module('gnn_lspe', run_name='__main__')",
 )  # fmt: skip
-FEW, USUAL = Input(1_000), Input(10_000)
+FEW = Input(1_000)
 
 
 @dataclass(frozen=True)

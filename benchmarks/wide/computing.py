@@ -20,7 +20,7 @@ from torch_geometric.loader import DataLoader
 import gnn_lspe
 from benchmarks.against_pyg import optimizer_for, to_pyg
 from benchmarks.pyg_nets import PyGNet
-from benchmarks.wide.inputs import Input, to_networkx
+from benchmarks.wide.inputs import USUAL, Input, to_networkx
 from benchmarks.wide.measuring import Work
 from gnn_lspe.data.batch import Batch
 from gnn_lspe.data.dgl_import import import_dgl
@@ -34,7 +34,7 @@ from gnn_lspe.train.machine import keep_freed_memory
 from gnn_lspe.train.optimiser import Optimiser
 
 Side = Callable[[Any], Work]  # Takes a file or `Graphs`. What it does before it returns is not timed.
-ONE, USUAL, TENFOLD = Input(1), Input(10_000), Input(100_000)
+ONE, TENFOLD = Input(1), Input(100_000)
 DENSE, LARGE = Input(1_000, "IMDB graphs"), Input(100, "graphs of 500 nodes")
 GRIDS = Input(10_000, "nodes in one grid"), Input(100_000, "nodes in one grid")
 
@@ -116,7 +116,7 @@ def encoding() -> Iterator[Job]:
         ("LapPE", small, eigenvectors),
         ("CycleSE", (ONE, USUAL), cycles),
         ("Rings", (ONE, USUAL), cycles),
-        ("Rings", (TENFOLD, *GRIDS), {}),  # networkx takes minutes on a grid.
+        ("Rings", (TENFOLD, *GRIDS), {}),  # networkx runs out of time on a grid.
         *((name, (*growing, DENSE, LARGE), {}) for name in ("eigenpairs", "ElstaticPE", "HKdiagSE", "RRWP")),
         *((name, growing, {}) for name in ("AllPSE", "MoSE")),
         *((name, (*growing, DENSE, LARGE, *GRIDS), {}) for name in ("rand", "GPSE")),

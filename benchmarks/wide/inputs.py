@@ -35,15 +35,20 @@ class Input:
         return "one molecule" if self == Input(1) else f"{self.count:,} {self.kind}"
 
 
+USUAL = Input(10_000)
+
+
+def shuffled_smiles(files: list[Path], count: int) -> list[str]:
+    """Repeated as need be."""
+    pool = [row.structure for path in files for row in open_source(path).rows()]
+    return list(islice(cycle(np.random.default_rng(0).permutation(np.array(pool, object))), count))
+
+
 @dataclass(frozen=True)
 class Inputs:
     folder: Path
     data_dir: Path
     smiles: list[Path]
-
-    def _molecules(self, count: int) -> list[str]:
-        pool = [row.structure for path in self.smiles for row in open_source(path).rows()]
-        return list(islice(cycle(np.random.default_rng(0).permutation(np.array(pool, object))), count))
 
     def _structure(self, wanted: Input) -> Graphs:
         if wanted.kind in GENERATED:
@@ -65,7 +70,8 @@ class Inputs:
             draft = path.with_stem("draft")
             labels = np.random.default_rng(0).standard_normal(wanted.count, np.float32)
             if kind in MOLECULE_WRITERS:
-                MOLECULE_WRITERS[kind](draft, list(zip(self._molecules(wanted.count), labels.tolist(), strict=True)))
+                smiles = shuffled_smiles(self.smiles, wanted.count)
+                MOLECULE_WRITERS[kind](draft, list(zip(smiles, labels.tolist(), strict=True)))
             else:
                 graphs = self._structure(wanted) if kind == "npz" else self.graphs(wanted)
                 GRAPH_WRITERS[kind](draft, replace(graphs, labels=labels[: len(graphs), None]))
